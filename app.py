@@ -5,46 +5,62 @@ from starlette.middleware import Middleware
 
 from questions.cards.deck import follow_the_visitor
 from ui.common import session
-from ui.common.account import account, warn_if_no_room
-from ui.common.streamlit_dom.page import apply_style, guard_keys
+from ui.common.account import account, warn_if_nothing_lasts
+from ui.common.links import HOME
+from ui.common.streamlit_dom.page import apply_style, handle_keys_and_links
 from ui.common.widgets import refusals
 from ui.glossary.glossary import offer_glossary
+from ui.navigation.bar import Entry, draw_bar
 from ui.server.gate import NeedsKey, OwnPagesOnly
 from ui.server.guests import GuestCookie
 from ui.startup import startup
 
 PAGES = {
-    "": {"today": "Today", "learn": "Learn", "progress": "Progress"},
-    "Drill": {"cards": "Flash cards", "practice": "Practice", "shapes": "Shapes"},
-    "Rehearse": {
-        "rapid": "Rapid fire",
-        "mock": "Mock interview",
-        "design": "Design round",
-        "incident": "Incidents",
-        "coding": "Coding rounds",
-        "listening": "Listening",
+    "": {"today": Entry("Today"), "learn": Entry("Learn"), "progress": Entry("Progress")},
+    "Drill": {
+        "cards": Entry("Flash cards", "Explain an idea, or add your own"),
+        "practice": Entry("Practice", "Endless problems, with their working"),
+        "shapes": Entry("Shapes", "Fill in a real forward pass"),
     },
-    "Explore": {"size": "Size a deployment", "measure": "Measure"},
+    "Rehearse": {
+        "rapid": Entry("Rapid fire", "The classics, against the clock"),
+        "mock": Entry("Mock interview", "Questions, follow-ups and a debrief"),
+        "design": Entry("Design round", "Design a service, and see it run"),
+        "incident": Entry("Incidents", "Find the cause from the charts"),
+        "coding": Entry("Coding rounds", "Write it, or find the bug"),
+        "listening": Entry("Listening", "Set up answering aloud"),
+    },
+    "Explore": {
+        "size": Entry("Size a deployment", "So how many GPUs?"),
+        "measure": Entry("Measure", "Time a step on this machine"),
+    },
 }
+STYLES = (
+    "common/look.css", "common/style.css", "navigation/bar.css", "glossary/glossary.css",
+    "drill/card.css", "lessons/lessons.css", "scenarios/scenarios.css", "progress/progress.css",
+)  # fmt: skip
 
 
 def main() -> None:
-    st.set_page_config(page_icon="📐", initial_sidebar_state=220)
+    st.set_page_config(page_icon="📐")
     follow_the_visitor(session.learner)
-    groups = {
-        group: [
-            st.Page(f"pages/{name}.py", title=title, url_path=name) for name, title in pages.items()
-        ]
-        for group, pages in PAGES.items()
-    }
-    page = st.navigation(groups, position="top", expanded=True)
-    apply_style()
-    account()
+    pages = [
+        st.Page(f"pages/{name}.py", title=entry.title, url_path=name)
+        for menu in PAGES.values()
+        for name, entry in menu.items()
+    ]
+    page = st.navigation(pages, position="hidden")
+    apply_style(*STYLES)
+    # Above the page, so that they keep their place, and are not run again, when it changes.
+    with (scripts := st.container(key="scripts")):
+        handle_keys_and_links()
+        draw_bar(PAGES, page.url_path or HOME)
     with refusals():
-        warn_if_no_room()
+        warn_if_nothing_lasts()
         page.run()
-    guard_keys()
-    offer_glossary()
+    account()
+    with scripts:
+        offer_glossary()
 
 
 # With a pages/ folder, only st.App makes a cold link to a page run main() first.

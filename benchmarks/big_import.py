@@ -6,13 +6,17 @@ Run: python -m benchmarks.big_import
 import time
 from contextlib import closing
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import msgspec
-from playwright.sync_api import Locator, Page, sync_playwright
+from playwright.sync_api import Locator, Page
 
 from benchmarks.crowd import DRILL, drill
-from benchmarks.harness import Server, launch, open_tab, settle
+from benchmarks.harness import (
+    Server,
+    open_tab,
+    settle,
+    workbench,
+)
 from benchmarks.long_log import fill
 from benchmarks.timing import heading, row
 from core.units import MB
@@ -50,8 +54,7 @@ def report(name: str, times: list[float]) -> None:
 
 
 def main() -> None:
-    with TemporaryDirectory() as name, sync_playwright() as playwright:
-        folder, browser = Path(name), launch(playwright)
+    with workbench() as (browser, folder):
         size = (folder / "export.json").write_bytes(largest_file(folder / "source"))
         with Server(folder / "hosted", "--hosted") as server:
             rater = open_tab(browser, f"{server.url}/cards")

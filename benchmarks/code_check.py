@@ -8,11 +8,15 @@ import subprocess
 import sys
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Page
 
-from benchmarks.harness import SHAPEWISE, Server, launch, settle
+from benchmarks.harness import (
+    SHAPEWISE,
+    Server,
+    settle,
+    workbench,
+)
 from benchmarks.timing import heading, milliseconds, row, timed_press
 from questions.coding.catalogue import find_exercise
 
@@ -57,12 +61,8 @@ def in_a_terminal(name: str, code: str, folder: Path) -> list[float]:
 
 
 def main() -> None:
-    with (
-        TemporaryDirectory() as folder,
-        Server(Path(folder, "app")) as app,
-        sync_playwright() as playwright,
-    ):
-        page = launch(playwright).new_page()
+    with workbench() as (browser, folder), Server(folder / "app") as app:
+        page = browser.new_page()
         key = (app.data / "launch-key").read_text()
         heading()
         slowest = 0.0

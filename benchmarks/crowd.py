@@ -4,15 +4,23 @@ Run: python -m benchmarks.crowd [memory | learners]
 """
 
 import sys
+import time
 from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import psutil
-from playwright.sync_api import Browser, Page, sync_playwright
+from playwright.sync_api import Browser, Page
 
-from benchmarks.harness import BARE_PAGE, Server, launch, open_tab
-from benchmarks.timing import CHANGED, heading, row
+from app import PAGES
+from benchmarks.harness import (
+    BARE_PAGE,
+    Server,
+    open_tab,
+    settle,
+    workbench,
+)
+from benchmarks.sizing_page import VIEWS
+from benchmarks.timing import CHANGED, heading, row, timed_press
 
 ANSWERS, READINGS = 2000, 4
 LEARNERS, SECONDS, PAUSE_MS, MEASUREMENTS = 20, 30, 2000, 2
@@ -43,11 +51,20 @@ def drill(pages: Sequence[Page], presses: int, seconds: float, pause_ms: int) ->
 
 
 def memory(browser: Browser, folder: Path) -> None:
+    """The app is first made to load every page, and every view of Size."""
     print(f"Resident MB at the start and after each {ANSWERS // READINGS} answers")
-    servers = {"Flash cards": Server(folder / "app"), "Bare page": Server(folder, script=BARE_PAGE)}
-    for name, server in servers.items():
+    tour = [*(name for pages in PAGES.values() for name in pages if name != "today"), ""]
+    tour += [f"size?{query}" for query, _, _ in VIEWS.values()]
+    servers = {
+        "The app": (Server(folder / "app"), [*tour, "cards"]),
+        "Bare page": (Server(folder, script=BARE_PAGE), [""]),
+    }
+    for name, (server, paths) in servers.items():
         with server:
-            page = open_tab(browser, f"{server.url}/cards" if name != "Bare page" else server.url)
+            page = browser.new_page()
+            for path in paths:
+                page.goto(f"{server.url}/{path}")
+                settle(page)
             print(f"{name:<14}", end="")
             for presses in [2, *[ANSWERS // READINGS] * READINGS]:
                 drill([page], presses, 3600, 0)
@@ -64,6 +81,9 @@ def learners(browser: Browser, folder: Path) -> None:
         pages = [open_tab(browser, f"{server.url}/cards") for _ in range(LEARNERS)]
         drill(pages, 2, SECONDS, 0)
         row(f"{LEARNERS} learners", drill(pages, 1000, SECONDS, PAUSE_MS))
+        searches, times = while_simulating(pages, server)
+        row("  while one of them simulates", times)
+        row("  each of those searches", searches)
         row("  while one of them measures", while_measuring(pages, server))
         for page in pages:
             page.close()
@@ -71,6 +91,22 @@ def learners(browser: Browser, folder: Path) -> None:
         pages = [open_tab(browser, server.url) for _ in range(LEARNERS)]
         drill(pages, 2, SECONDS, 0)
         row(f"{LEARNERS} on the bare page", drill(pages, 1000, SECONDS, PAUSE_MS))
+
+
+def while_simulating(pages: Sequence[Page], server: Server) -> tuple[list[float], list[float]]:
+    """The first learner runs the longest kind of simulation, again and again. Others drill."""
+    seeker, *others = pages
+    seeker.goto(f"{server.url}/size?{VIEWS['Cheapest for chat, by p99'][0]}")
+    seeker.wait_for_selector(".sw-table")
+    for page in others:
+        page.evaluate(DRILL, [1000, SECONDS, PAUSE_MS])
+    searches: list[float] = []
+    end = time.monotonic() + SECONDS
+    while time.monotonic() < end or len(searches) < 2:
+        context = (3000, 12000)[len(searches) % 2] + 37 * len(searches)
+        seeker.fill(".st-key-setting-context input", str(context))
+        searches.append(timed_press(seeker, "Enter", ".sw-table", whole=True))
+    return searches, [took for page in others for took in page.evaluate("window.drilled")]
 
 
 def while_measuring(pages: Sequence[Page], server: Server) -> list[float]:
@@ -94,9 +130,9 @@ def while_measuring(pages: Sequence[Page], server: Server) -> list[float]:
 
 def main() -> None:
     parts = {"memory": memory, "learners": learners}
-    with TemporaryDirectory() as folder, sync_playwright() as playwright:
-        for name in sys.argv[1:] or parts:
-            parts[name](launch(playwright), Path(folder))
+    for name in sys.argv[1:] or parts:
+        with workbench() as (browser, folder):
+            parts[name](browser, folder)
 
 
 if __name__ == "__main__":

@@ -1,34 +1,27 @@
 """A real server and a real browser, for the browser tests and the benchmarks."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
 import sys
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from subprocess import PIPE
+from tempfile import TemporaryDirectory
 from typing import Self
 
 import psutil
-from playwright.sync_api import Browser, Locator, Page, Playwright
+from playwright.sync_api import Browser, Locator, Page, Playwright, sync_playwright
 
 ROOT = Path(__file__).resolve().parents[1]
 # This checkout's entry point, whichever checkout the environment has installed.
 SHAPEWISE = (sys.executable, "-P", str(ROOT / "cli" / "__main__.py"))
 LOOKUP = "Streamlit tried to look up this machine's address."
 BARE_PAGE = ROOT / "benchmarks" / "bare_page.py"
-# The app's own settings, so that a peer is not slowed by defaults that the app turns off.
-_PEER_FLAGS = (
-    "--server.address=127.0.0.1",
-    "--server.port={port}",
-    "--server.fileWatcherType=none",
-    "--browser.gatherUsageStats=false",
-    "--runner.postScriptGC=false",
-    "--runner.magicEnabled=false",
-)
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 
@@ -41,19 +34,34 @@ def launch(playwright: Playwright, *flags: str) -> Browser:
     return playwright.chromium.launch(executable_path=chromium_path(), args=[*_QUIET, *flags])
 
 
+@contextmanager
+def workbench() -> Iterator[tuple[Browser, Path]]:
+    """A browser, and an empty folder."""
+    with TemporaryDirectory() as folder, sync_playwright() as playwright:
+        yield launch(playwright), Path(folder)
+
+
+@contextmanager
+def bare_page(browser: Browser, folder: Path) -> Iterator[Page]:
+    with Server(folder / "bare", script=BARE_PAGE) as server:
+        yield (page := open_tab(browser, server.url))
+        page.close()
+
+
 def settle(page: Page) -> None:
     """Wait until the page is drawn and no rerun is under way."""
+    drawn = '[data-testid="stElementContainer"]:visible'
     at_rest = page.locator('[data-testid="stApp"][data-test-script-state="notRunning"]')
-    at_rest.get_by_test_id("stMain").get_by_test_id("stElementContainer").first.wait_for()
+    at_rest.get_by_test_id("stMain").locator(drawn).first.wait_for()
 
 
 def menu_link(page: Page, title: str) -> Locator:
     """A page's link in the bar at the top, with its menu opened."""
-    from app import PAGES
-
-    if group := next(group for group, pages in PAGES.items() if title in pages.values()):
-        page.get_by_test_id("stTopNavSection").filter(has_text=group, visible=True).first.click()
-    return page.locator('a[data-testid^="stTopNav"]:visible').filter(has_text=title).first
+    bar, link = page.locator(".sw-bar"), page.locator("a", has_text=re.compile(f"^{title}"))
+    bar.wait_for()
+    for menu in bar.locator("details").filter(has=link, visible=True).all():
+        menu.locator("summary").click()
+    return bar.locator(link).filter(visible=True)
 
 
 def open_tab(browser: Browser, url: str) -> Page:
@@ -85,7 +93,11 @@ class Server:
         script: Path | None = None,
     ) -> None:
         if script:
-            command = (sys.executable, "-m", "streamlit", "run", str(script), *_PEER_FLAGS)
+            # With the app's settings, so that a peer is not slowed by defaults that it turns off.
+            (data / ".streamlit").mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / ".streamlit" / "config.toml", data / ".streamlit")
+            run = "-m", "streamlit", "run", str(script), "--server.port={port}"
+            command = (sys.executable, *run)
         data.mkdir(parents=True, exist_ok=True)
         self.data, self.port, self.log = data, port or free_port(), data / "server.log"
         self.url = f"http://127.0.0.1:{self.port}"

@@ -1,18 +1,28 @@
-"""Opening each page with 50,000 stored answers, beside the same page with 50.
+"""With 50,000 stored answers: opening each page, and the first Today after an upgrade.
 
-Run: python -m benchmarks.long_log
+Run: python -m benchmarks.long_log [pages | upgrades]
 """
 
 import random
+import sys
+import time
 from datetime import timedelta
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Browser, Page
 
 from app import PAGES
-from benchmarks.harness import Server, launch, menu_link, open_tab
-from benchmarks.timing import heading, row, timed_press
+from benchmarks.harness import (
+    BARE_PAGE,
+    Server,
+    bare_page,
+    free_port,
+    menu_link,
+    open_tab,
+    settle,
+    workbench,
+)
+from benchmarks.timing import compare, heading, timed_press
 from questions.items import items
 from questions.progress.events import AGAIN, GOOD, Event, new_id, utc_now
 from questions.progress.learner import LOCAL, Learner
@@ -20,7 +30,8 @@ from questions.progress.notes import GOAL, Goal
 from questions.progress.store import Store
 from questions.slips import SLIPS
 
-ANSWERS, FEW, DAYS, RUNS = 50_000, 50, 250, 10
+ANSWERS, DAYS, RUNS, UPGRADES = 50_000, 250, 10, 5
+QUESTION = "[data-listening], .st-key-typed input, .sw-steps"
 
 
 def fill(folder: Path, answers: int) -> None:
@@ -57,22 +68,54 @@ def open_page(page: Page, title: str) -> float:
     return took
 
 
+def pages(browser: Browser, folder: Path) -> None:
+    first, *others = [entry.title for pages in PAGES.values() for entry in pages.values()]
+    times: dict[str, list[float]] = {title: [] for title in (*others, first)}
+    presses = []
+    with Server(folder) as server, bare_page(browser, folder) as peer:
+        page = open_tab(browser, server.url)
+        page.wait_for_timeout(5000)  # The process that traces shapes is starting.
+        for title in [*times] * (RUNS + 1):
+            times[title].append(open_page(page, title))
+            presses.append(timed_press(peer, "Space", ".presses", whole=True))
+        page.close()
+    later = {f"{title} (first: {took[0]:.0f})": took[1:] for title, took in times.items()}
+    compare(later | {"Bare page": presses})
+
+
+def upgrades(browser: Browser, folder: Path) -> None:
+    """From the moment that the server listens, which is when `make run` opens the page.
+
+    A release that changes how answers are scheduled finds nothing usable in the cache.
+    """
+    times: dict[str, list[float]] = {"First Today after an upgrade": [], "The same, cached": []}
+    times["Bare page"] = []
+    page, port = browser.new_page(), free_port()
+    for _ in range(UPGRADES + 1):
+        store = Store(f"sqlite:///{folder / 'progress.db'}")
+        store.cache(LOCAL, b"")
+        store.close()
+        app, bare = Server(folder, port=port), Server(folder / "bare", script=BARE_PAGE, port=port)
+        cases = (app, QUESTION), (app, QUESTION), (bare, ".st-key-press button")
+        for values, (server, shown) in zip(times.values(), cases, strict=True):
+            with server:
+                start = time.perf_counter()
+                page.goto(server.url, wait_until="commit")
+                page.wait_for_function("(shown) => document.querySelector(shown)", arg=shown)
+                values.append((time.perf_counter() - start) * 1000)
+                settle(page)
+                page.goto("about:blank")
+    # The first round fills the browser's cache, as the visits before an upgrade would have.
+    compare({name: values[1:] for name, values in times.items()})
+
+
 def main() -> None:
-    titles = [title for pages in PAGES.values() for title in pages.values()]
-    times: dict[tuple[str, int], list[float]] = {(t, n): [] for t in titles for n in (ANSWERS, FEW)}
-    with TemporaryDirectory() as folder, sync_playwright() as playwright:
-        browser = launch(playwright)
-        for answers in (ANSWERS, FEW):
-            fill(Path(folder, str(answers)), answers)
-            with Server(Path(folder, str(answers))) as server:
-                page = open_tab(browser, server.url)
-                page.wait_for_timeout(5000)
-                for title in [*titles[1:], titles[0]] * (RUNS + 1):
-                    times[title, answers].append(open_page(page, title))
-                page.close()
-    heading()
-    for (title, answers), (first, *later) in times.items():
-        row(f"{title}, {answers:,} (first: {first:.0f})", later)
+    parts = {"pages": pages, "upgrades": upgrades}
+    with workbench() as (browser, folder):
+        fill(folder, ANSWERS)
+        heading()
+        for name in sys.argv[1:] or parts:
+            parts[name](browser, folder)
 
 
 if __name__ == "__main__":

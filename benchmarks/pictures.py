@@ -5,13 +5,16 @@ Run: python -m benchmarks.pictures
 
 import sys
 from collections.abc import Iterator
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Page
 
-from benchmarks.harness import BARE_PAGE, Server, launch, settle
+from benchmarks.harness import (
+    Server,
+    bare_page,
+    settle,
+    workbench,
+)
 from benchmarks.timing import heading, row, timed_press
 from questions.lessons.catalogue import lessons
 from questions.lessons.lesson import Play
@@ -64,15 +67,11 @@ def play(page: Page, url: str, trial: Trial, peer: Page) -> Iterator[tuple[float
 
 def main() -> None:
     with (
-        TemporaryDirectory() as folder,
-        Server(Path(folder, "app")) as app,
-        Server(Path(folder, "bare"), script=BARE_PAGE) as bare,
-        sync_playwright() as playwright,
+        workbench() as (browser, folder),
+        Server(folder / "app") as app,
+        bare_page(browser, folder) as peer,
     ):
-        browser = launch(playwright)
-        page, peer = browser.new_page(), browser.new_page()
-        peer.goto(bare.url)
-        settle(peer)
+        page = browser.new_page()
         timed = {name: list(play(page, app.url, trial, peer)) for name, trial in trials().items()}
     moves = {name: [move for move, _ in pairs] for name, pairs in timed.items()}
     slowest = max(moves, key=lambda name: sum(moves[name]))

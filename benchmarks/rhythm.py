@@ -5,37 +5,33 @@ Run: python -m benchmarks.rhythm
 
 import time
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from playwright.sync_api import Browser, sync_playwright
+from playwright.sync_api import Browser
 
-from benchmarks.harness import BARE_PAGE, Server, launch, settle
-from benchmarks.timing import heading, row, timed_press
+from benchmarks.harness import (
+    BARE_PAGE,
+    Server,
+    bare_page,
+    open_tab,
+    settle,
+    workbench,
+)
+from benchmarks.timing import compare, heading, timed_press
 
 CARDS, WARM_UP, STARTS = 120, 10, 7
 MAIN = '[data-testid="stMain"]'
 
 
-def compare(times: dict[str, list[float]]) -> None:
-    """The peer comes last."""
-    *ours, (median, p95) = (row(name, values) for name, values in times.items())
-    for name, figures in zip(times, ours, strict=False):
-        print(f"{name}: {figures[0] / median:.2f}× at the median, {figures[1] / p95:.2f}× at p95")
-
-
 def presses(browser: Browser, folder: Path) -> None:
     times: dict[str, list[float]] = {"Key to next card": [], "Bare page": []}
-    with Server(folder / "app") as app, Server(folder / "bare", script=BARE_PAGE) as bare:
-        page, peer = browser.new_page(), browser.new_page()
-        page.goto(f"{app.url}/cards")
-        peer.goto(bare.url)
+    with Server(folder / "app") as app, bare_page(browser, folder) as peer:
+        page = open_tab(browser, f"{app.url}/cards")
         for _ in range(WARM_UP + CARDS):
             page.locator(".sw-reveal").wait_for()
             page.keyboard.press("Space")
             times["Key to next card"].append(timed_press(page, "3", ".sw-card"))
             times["Bare page"].append(timed_press(peer, "Space", ".presses"))
         page.close()
-        peer.close()
     compare({name: values[WARM_UP:] for name, values in times.items()})
 
 
@@ -68,11 +64,10 @@ def starts(browser: Browser, folder: Path) -> None:
 
 
 def main() -> None:
-    with TemporaryDirectory() as folder, sync_playwright() as playwright:
-        browser = launch(playwright)
+    with workbench() as (browser, folder):
         heading()
-        presses(browser, Path(folder))
-        starts(browser, Path(folder))
+        presses(browser, folder)
+        starts(browser, folder)
 
 
 if __name__ == "__main__":

@@ -5,12 +5,15 @@ Run: python -m benchmarks.shape_check
 
 import sys
 from collections.abc import Iterator
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Page
 
-from benchmarks.harness import BARE_PAGE, Server, launch, settle
+from benchmarks.harness import (
+    Server,
+    bare_page,
+    settle,
+    workbench,
+)
 from benchmarks.timing import heading, row, timed_press
 
 TARGET_MS = 150
@@ -35,14 +38,11 @@ def fill_in(page: Page, url: str, peer: Page) -> Iterator[tuple[float, float]]:
 
 def main() -> None:
     with (
-        TemporaryDirectory() as folder,
-        Server(Path(folder, "app")) as app,
-        Server(Path(folder, "bare"), script=BARE_PAGE) as bare,
-        sync_playwright() as playwright,
+        workbench() as (browser, folder),
+        Server(folder / "app") as app,
+        bare_page(browser, folder) as peer,
     ):
-        browser = launch(playwright)
-        page, peer = browser.new_page(), browser.new_page()
-        peer.goto(bare.url)
+        page = browser.new_page()
         urls = {name: f"{app.url}/shapes?drill=all&{link}" for name, link in LINKS.items()}
         list(fill_in(page, f"{app.url}/shapes", peer))  # Warms both.
         heading()

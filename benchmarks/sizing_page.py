@@ -3,13 +3,9 @@
 Run: python -m benchmarks.sizing_page
 """
 
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Final
 
-from playwright.sync_api import sync_playwright
-
-from benchmarks.harness import BARE_PAGE, Server, launch, settle
+from benchmarks.harness import Server, bare_page, settle, workbench
 from benchmarks.timing import heading, row, timed_press
 
 RUNS, WARM_UP = 12, 2
@@ -38,15 +34,11 @@ VIEWS: Final = {
 
 def main() -> None:
     with (
-        TemporaryDirectory() as folder,
-        sync_playwright() as playwright,
-        Server(Path(folder) / "app") as app,
-        Server(Path(folder) / "bare", script=BARE_PAGE) as bare,
+        workbench() as (browser, folder),
+        Server(folder / "app") as app,
+        bare_page(browser, folder) as peer,
     ):
-        browser = launch(playwright)
-        peer, presses = browser.new_page(), []
-        peer.goto(bare.url)
-        peer.wait_for_selector(".st-key-press button")
+        presses = []
         heading()
         for name, (query, field, redrawn) in VIEWS.items():
             page, times = browser.new_page(viewport={"width": 1280, "height": 1200}), []

@@ -2,7 +2,7 @@
 
 import statistics
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from playwright.sync_api import Page
 
@@ -52,9 +52,17 @@ def heading() -> None:
     print(f"{'':<44}{'runs':>6}{'median ms':>11}{'p95 ms':>9}")
 
 
-def row(name: str, times: Sequence[float], places: int = 0) -> tuple[float, float]:
-    """Prints the median and the 95th percentile, and returns them."""
+def row(name: str, times: Sequence[float], places: int = 0, peer: float = 0) -> tuple[float, float]:
+    """Prints the median and the 95th percentile, and returns them. `peer` is another's median."""
     median = statistics.median(times)
     p95 = statistics.quantiles(times, n=20, method="inclusive")[-1]
-    print(f"{name:<44}{len(times):>6}{median:>11.{places}f}{p95:>9.{places}f}", flush=True)
+    ratio = f"{median / peer:>8.2f}×" if peer else ""
+    print(f"{name:<44}{len(times):>6}{median:>11.{places}f}{p95:>9.{places}f}{ratio}", flush=True)
     return median, p95
+
+
+def compare(times: Mapping[str, Sequence[float]]) -> None:
+    """A row for each, with the ratio of its median to that of the peer, which comes last."""
+    *_, peer = times.values()
+    for name, values in times.items():
+        row(name, values, peer=statistics.median(peer))

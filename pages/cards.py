@@ -38,7 +38,7 @@ def study(ids: list[str]) -> None:
     due, new = practice.due(ids, histories, now), [i for i in ids if i not in histories]
     counts = f"{len(due)} due · {len(new)} new" if due or new else "Nothing due: extra practice"
     widgets.say(f"{TOPICS[deck().topic(turn.item)]} · {counts}", "sw-quiet")
-    with st.container(border=True):
+    with widgets.surface():
         flashcard.ask_card(turn)
     with st.container(horizontal=True):
         drill.undo_button(TURN)

@@ -24,9 +24,14 @@ st.title("Design round")
 state = design.resume(session.learner())
 if state is None:
     st.write(
-        f"About {design.MINUTES} minutes on one vague brief. Ask for the requirements, do the "
-        "arithmetic, and commit to a design, which is then run. Then something changes, and you "
-        "adapt. Any design that meets the targets is right. Have paper to hand."
+        f"About {design.MINUTES} minutes on one vague brief. Any design that meets the targets is "
+        "right. Have paper to hand."
+    )
+    widgets.stages(
+        (design.ASK, "Find out the requirements. Not every question matters."),
+        (design.NAPKIN, "Do the arithmetic, a step at a time."),
+        (design.DESIGN, "Commit to one, and the simulator runs it."),
+        (design.CHANGE, "Then something changes."),
     )
     set_up(first=True)
 elif state.stage == design.DEBRIEF:

@@ -25,9 +25,13 @@ linked = url.pointed_at("case", CAUSES)
 state = incident.resume(session.learner())
 if state is None:
     st.write(
-        "You are on call for a simulated service, and at noon something goes wrong. Open the "
-        "charts that you want, name the cause, and pick a fix, which is then run. Any fix that "
-        f"restores the service counts. One takes about {incident.MINUTES} minutes."
+        "You are on call for a simulated service, and at noon something goes wrong. One incident "
+        f"takes about {incident.MINUTES} minutes."
+    )
+    widgets.stages(
+        ("Look", "Open the charts that you want."),
+        ("Diagnose", "Name the cause."),
+        ("Fix", "Pick a fix, which is then run. Any that restores the service counts."),
     )
     start_button("Take the call")
 else:

@@ -21,7 +21,7 @@ def all_lessons(icon: str | None = None) -> None:
 
 def afterwards(lesson: Lesson) -> None:
     learner = session.learner()
-    if reading.is_finished(learner, lesson):
+    if lesson.id in reading.finished(learner):
         st.success("Lesson finished. Any problem that you missed will come back on Today.")
     with st.container(gap="xsmall"):
         if following := reading.next_lesson(learner, after=lesson):
@@ -59,7 +59,8 @@ def one_lesson(lesson: Lesson) -> None:
         if isinstance(place.step, Problem) and place.turn.question:
             drill.choice_toggle()
 
-    player.play(place, finish, beside_back)
+    with widgets.surface():
+        player.play(place, finish, beside_back)
     if place.at.step == 1:
         contents.builds_on(lesson)
 

@@ -94,9 +94,13 @@ elif state:
     set_up(first=False)
 else:
     st.write(
-        f"{mock.MINUTES} minutes on four subjects from your role, leaning to your weak ones. You "
-        "explain each, take a follow-up, and may be asked to prove it on a problem. Two more "
-        "problems hold back their inputs until you ask. Have paper to hand."
+        f"{mock.MINUTES} minutes on four subjects from your role, leaning to your weak ones. "
+        "Have paper to hand."
     )
-    st.write("An explanation earns its mark only if you type or say it before you see the answer.")
+    widgets.stages(
+        ("Explain", "Type or say it before you see the answer, or it earns no mark."),
+        ("Follow up", "Take the next question, and perhaps prove it on a problem."),
+        ("Ask", "Two problems hold back their inputs until you ask for them."),
+        ("Debrief", "See what a stronger answer would have added."),
+    )
     set_up(first=True)

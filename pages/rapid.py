@@ -56,8 +56,10 @@ elif state:
     st.header("Another round")
     set_up(first=False)
 else:
-    st.write(
-        "Say the classic answers aloud and mark yourself; type the numbers and shapes, "
-        "which are marked at once."
+    st.write("The classic questions, one after another, against the clock.")
+    widgets.stages(
+        ("Say it", "Give the classic answers aloud, and mark yourself."),
+        ("Type it", "Numbers and shapes are marked at once."),
+        ("Retry", "Go again on the ones that you missed."),
     )
     set_up(first=True)

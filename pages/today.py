@@ -23,8 +23,15 @@ from ui import kinds
 from ui.common import session, widgets
 from ui.common.streamlit_dom.page import to_the_top
 from ui.drill import card_view, drill
-from ui.progress import recap
-from ui.progress.goal import PLAN_BOX, goal_form, pace, role_choice, topic_choices
+from ui.progress import day, recap
+from ui.progress.goal import (
+    PLAN_BOX,
+    ask_for_more_minutes,
+    goal_form,
+    pace,
+    role_choice,
+    topic_choices,
+)
 from ui.progress.ready import WORKING_ON
 from ui.rounds import rounds
 
@@ -76,10 +83,11 @@ def teach_first(wanted: bool = True) -> None:
 
 def welcome(goal: Goal) -> None:
     st.title("Get ready for the transformer interview")
-    st.write(
-        "From “walk me through a transformer” to “so how many GPUs?”. Short lessons teach each "
-        "idea, and questions make it stick. Every shape here comes from a real forward pass, and "
-        "every number shows its working."
+    widgets.say("From “walk me through a transformer” to “so how many GPUs?”.", "sw-prompt")
+    widgets.stages(
+        ("Learn", "Short lessons, with pictures that you can move."),
+        ("Drill", "A daily queue that brings back what you miss. Every number shows its working."),
+        ("Rehearse", "Mock interviews, design rounds and code, against the clock."),
     )
     goal = role_choice(goal)
     hour = Goal(session.now().date() + timedelta(days=1), goal.role, 60, lessons=False)
@@ -133,28 +141,26 @@ def ask(turn: Turn, task: Task | None, essential: bool) -> None:
         why += f": {SLIPS[task.slip].title}"
     why += " · Essential" * essential
     widgets.say(f"{TOPICS[item.topic]} · {why}", "sw-quiet")
-    with st.container(border=True):
+    with widgets.surface():
         kinds.ask(item, turn)
 
 
 def queue(plan: Plan) -> None:
-    day = plan.now.date()
-    essentials_only = st.session_state.get(WORKING_ON) == day
+    essentials_only, overtime = (
+        st.session_state.get(name) == plan.now.date() for name in (WORKING_ON, OVERTIME_ON)
+    )
 
     def make() -> Turn | None:
         slow = practice.not_ready()
         task = (plan.toward_ready(slow) if essentials_only else None) or plan.next_task(slow)
-        task = task or (plan.extra_task() if st.session_state.get(OVERTIME_ON) == day else None)
+        task = task or (plan.extra_task() if overtime else None)
         st.session_state[TASK] = task
         return today.turn_for(task, session.learner(), random.Random()) if task else None
 
     before = drill.held_turn(TURN)
     aim = replace(plan.goal, interview=plan.goal.interview if plan.goal.dated else date.min)
     turn = drill.current_turn(TURN, make, (aim, plan.choices, essentials_only))
-    status = f"{round(plan.spent / 60)} of {plan.goal.minutes} minutes today"
-    if owed := len(plan.owed()):
-        status += f" · {owed} {'miss' if owed == 1 else 'misses'} to come back"
-    st.progress(min(1.0, plan.spent / plan.budget) if turn else 1.0, status)
+    day.minutes(plan, done=turn is None)
     if turn is None:
         finished(plan)
     else:
@@ -170,41 +176,40 @@ def queue(plan: Plan) -> None:
         to_the_top(before.id)
 
 
-def rehearsal_link(plan: Plan) -> None:
-    if slot := rehearsals.due_for(session.learner(), plan.goal, plan.now, plan.choices.skipped):
-        st.page_link(
-            f"pages/{slot.kind}.py",
-            label=f"Also today: {slot.label}",
-            icon=":material/record_voice_over:",
-            query_params={"brief": slot.brief} if slot.brief else None,
-        )
+def rehearsal_link(slot: rehearsals.Slot) -> None:
+    st.page_link(
+        f"pages/{slot.kind}.py",
+        label=f"Also today: {slot.label}",
+        icon=":material/record_voice_over:",
+        query_params={"brief": slot.brief} if slot.brief else None,
+    )
 
 
 @widgets.fragment
 def the_day() -> None:
     """All that depends on the date or on an answer, so that it is drawn again with each."""
     plan = today.plan_for(session.learner(), session.now())
-    goal, now = plan.goal, plan.now
-    flag(DRAWN_ON, now.date())
-    days = (goal.interview - now.date()).days
-    when = {0: "today", 1: "tomorrow"}.get(days, f"in {days} days")
-    st.title(f"Your interview is {when}" if goal.dated else "Today")
+    flag(DRAWN_ON, plan.now.date())
+    day.heading(plan)
     reach = Reach(plan)
     # Too few minutes is worth saying as the day starts. After that it goes under the queue.
     up_front = reach.is_short and not plan.answers
-    with st.container():
+    slot = rehearsals.due_for(session.learner(), plan.goal, plan.now, plan.choices.skipped)
+    with st.container(key="notices"):
         if up_front:
-            pace(reach)
-        rehearsal_link(plan)
+            ask_for_more_minutes(reach)
+        if slot:
+            rehearsal_link(slot)
     if st.session_state.pop(ASLEEP, False) and not drill.held_turn(TURN):
         # A question that appeared by itself at midnight would be timed from then.
         st.button("Start today's queue", type="primary")
     else:
         queue(plan)
-    st.divider()
-    if not up_front:
-        pace(reach)
-    st.caption(reach.outlook())
+    # The recap has the essentials already.
+    ready = reach.ready if drill.held_turn(TURN) else None
+    day.outlook(ready, "" if reach.is_short else pace(reach), reach.outlook())
+    if reach.is_short and not up_front:
+        ask_for_more_minutes(reach)
 
 
 @st.fragment(run_every=60)

@@ -5,6 +5,7 @@ it. A right answer on one part says nothing about a miss on another.
 """
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Final
 
 from questions.ids import read_id
@@ -28,6 +29,7 @@ def asking(held: Mapping[str, str]) -> dict[str, str]:
     return inputs
 
 
+@lru_cache(maxsize=64)  # Each answer is asked for its part several times in a row.
 def part_of(question_id: str) -> str:
     """Empty for an item that asks one thing only, such as a card.
 

@@ -25,8 +25,8 @@ ORDER = {
         backup""",
     "questions/generators": "kit registry numbers tensors guided variants",
     "questions/marking": "tolerance text numbers settings shapes grading choices",
-    "ui": """server common startup glossary pictures listening cards drill coding lessons scenarios
-        kinds rounds progress shapes sizing measure""",
+    "ui": """server common startup navigation glossary pictures listening cards drill coding lessons
+        scenarios kinds rounds progress shapes sizing measure""",
 }
 INNER_MARKUP = re.compile(r"data-testid|data-baseweb|st-emotion|\.st[A-Z]|\.katex|\[role=")
 

@@ -1,5 +1,6 @@
 """A learner's way through a lesson. It is kept as a note, so it survives a reload."""
 
+from collections.abc import Mapping
 from typing import Final
 
 from msgspec.structs import replace
@@ -7,7 +8,7 @@ from msgspec.structs import replace
 from questions.lessons.catalogue import lessons
 from questions.lessons.lesson import Lesson
 from questions.progress.events import GOOD, IN_A_LESSON, Event, derived_id, new_id, utc_now
-from questions.progress.history import standing
+from questions.progress.history import History
 from questions.progress.learner import Learner
 from questions.progress.notes import Reading
 
@@ -19,27 +20,38 @@ def note_name(lesson: Lesson) -> str:
     return f"lesson-{lesson.id}"
 
 
-def _times_ended(learner: Learner, lesson: Lesson) -> int:
-    history = learner.histories().get(lesson.id)
-    return history.answers if history else 0
+def _times_ended(met: Mapping[str, History], lesson: Lesson) -> int:
+    return met[lesson.id].answers if lesson.id in met else 0
 
 
-def under_way(learner: Learner, lesson: Lesson) -> Reading | None:
-    """None if it has not been started, or not since it was last finished."""
-    reading = learner.note(note_name(lesson), Reading)
-    if reading is None or reading.after != _times_ended(learner, lesson):
+def _still_open(reading: Reading | None, lesson: Lesson, ended: int) -> Reading | None:
+    if reading is None or reading.after != ended:
         return None
     return replace(reading, step=min(reading.step, len(lesson.steps)))
 
 
-def resume_at(learner: Learner, lesson: Lesson) -> int:
-    """A look at a later step, as after a miss, does not pass over the steps before it."""
-    reading = under_way(learner, lesson)
-    return min(reading.step, reading.reached) if reading else 1
+def under_way(learner: Learner, lesson: Lesson) -> Reading | None:
+    """None if it has not been started, or not since it was last finished."""
+    ended = _times_ended(learner.histories(), lesson)
+    return _still_open(learner.note(note_name(lesson), Reading), lesson, ended)
+
+
+def bookmarks(learner: Learner) -> dict[str, int]:
+    """The step to go on from, for each lesson that has been left past its first.
+
+    A look at a later step, as after a miss, does not pass over the steps before it.
+    """
+    named, met = {note_name(lesson): lesson for lesson in lessons().values()}, learner.histories()
+    found = {}
+    for name, note in learner.each_note(list(named), Reading).items():
+        reading = _still_open(note, named[name], _times_ended(met, named[name]))
+        if reading and (step := min(reading.step, reading.reached)) > 1:
+            found[named[name].id] = step
+    return found
 
 
 def begun(learner: Learner, lesson: Lesson) -> Reading:
-    return Reading(new_id(), _times_ended(learner, lesson))
+    return Reading(new_id(), _times_ended(learner.histories(), lesson))
 
 
 def moved(reading: Reading, step: int, seconds: float) -> Reading:
@@ -63,12 +75,10 @@ def ending(lesson: Lesson, reading: Reading, source: str, *, skipped: bool = Fal
     )
 
 
-def is_finished(learner: Learner, lesson: Lesson) -> bool:
-    """Skipping it does not count."""
-    if lesson.id not in learner.histories():
-        return False
-    endings = standing(learner.store.events(learner.name, item=lesson.id))
-    return any(not event.data.get("skipped") for event in endings)
+def finished(learner: Learner) -> set[str]:
+    """The ids of the lessons that have been read to the end. Skipping one does not count."""
+    met = learner.histories()
+    return {name for name in lessons() if name in met and not met[name].only_skipped}
 
 
 def next_lesson(learner: Learner, after: Lesson | None = None) -> Lesson | None:
@@ -76,11 +86,11 @@ def next_lesson(learner: Learner, after: Lesson | None = None) -> Lesson | None:
     order, met = list(lessons().values()), learner.histories()
     start = order.index(after) + 1 if after else 0
     waiting = [lesson for lesson in order[start:] + order[:start] if lesson.id not in met]
-    started = [] if after else [lesson for lesson in waiting if resume_at(learner, lesson) > 1]
+    marked = {} if after else bookmarks(learner)
+    started = [lesson for lesson in waiting if lesson.id in marked]
     return next(iter(started or waiting), None)
 
 
 def has_begun(learner: Learner) -> bool:
     """Whether they have answered anything, or are part of the way through a lesson."""
-    started = (resume_at(learner, lesson) > 1 for lesson in lessons().values())
-    return bool(learner.histories()) or any(started)
+    return bool(learner.histories() or bookmarks(learner))

@@ -24,6 +24,8 @@ _SCHEDULER: Final = fsrs.Scheduler(
     enable_fuzzing=False,
 )
 _DAY: Final = timedelta(days=1)
+_RATINGS: Final = {int(rating): rating for rating in fsrs.Rating}
+_STATES: Final = {int(state): state for state in fsrs.State}
 
 
 class Result(Struct, frozen=True, array_like=True):
@@ -58,6 +60,8 @@ class History(Struct, frozen=True):
     """As the two above, but leaving out ratings that had no answer behind them."""
     only_in_lessons: bool = True
     """It has been answered only inside a lesson."""
+    only_skipped: bool = True
+    """It is a lesson that has never been read to its end."""
 
     @property
     def learning(self) -> bool:
@@ -84,7 +88,7 @@ class History(Struct, frozen=True):
     def _card(self, at: datetime) -> fsrs.Card:
         # fsrs floors the gap to whole days, so 23 hours would count as none. Round it instead.
         days = max(0, round((at - self.reviewed) / _DAY))
-        state = fsrs.State(self.state)
+        state = _STATES[self.state]
         return fsrs.Card(0, state, self.step, self.stability, self.difficulty, at, at - days * _DAY)
 
     def recall(self, at: datetime) -> float:
@@ -104,39 +108,46 @@ class History(Struct, frozen=True):
         return self.due <= day_end and now - self.reviewed >= SITTING
 
 
-def _tallied(before: History, event: Event) -> History:
-    at = event.at.astimezone(UTC)
-    right = event.right and event.part != FOLLOW_UP
-    backed = right and event.backed
+def _scheduled(before: History | None, event: Event, at: datetime) -> History:
+    # Being right again soon after a success says nothing of next week. Being wrong always does.
+    if before and event.right and not before.learning and at - before.reviewed < SITTING:
+        return before
+    card = before._card(at) if before else fsrs.Card(0, due=at)
+    card, _ = _SCHEDULER.review_card(card, _RATINGS[event.rating], at)
     return replace(
-        before,
-        seen=at,
-        answers=before.answers + 1,
-        recent=(*before.recent[1 - RECENT :], Result(at, event.right, event.seconds, event.slips)),
-        slips=dict(Counter(event.slips) + Counter(before.slips)),
-        slipped_on=before.slipped_on | dict.fromkeys(event.slips, event.question),
-        misses=unsettled(before.misses, event),
-        last_miss=before.last_miss if event.right else miss_in(event),
-        first_right=before.first_right or (at if right else None),
-        last_right=at if right else before.last_right,
-        first_backed=before.first_backed or (at if backed else None),
-        last_backed=at if backed else before.last_backed,
-        only_in_lessons=before.only_in_lessons and event.source == IN_A_LESSON,
+        before or History(at, at, at, 0, 0, 0, 0),
+        reviewed=at,
+        due=card.due,
+        state=int(card.state),
+        step=card.step,
+        stability=card.stability or 0,
+        difficulty=card.difficulty or 0,
     )
 
 
 def advance(before: History | None, event: Event) -> History:
-    """The history after one more answer."""
-    at = event.at.astimezone(UTC)
-    after = _tallied(before or History(at, at, at, fsrs.State.Learning, 0, 0, 0), event)
-    # Being right again soon after a success says nothing of next week. Being wrong always does.
-    if before and event.right and not before.learning and at - before.reviewed < SITTING:
-        return after
-    card = before._card(at) if before else fsrs.Card(0, due=at)
-    card, _ = _SCHEDULER.review_card(card, fsrs.Rating(event.rating), at)
-    memory = {"stability": card.stability or 0, "difficulty": card.difficulty or 0}
+    """The history after one more answer. After an upgrade, this runs for the whole log."""
+    at, right, slips = event.at.astimezone(UTC), event.right, event.slips
+    past = _scheduled(before, event, at)
+    counts = right and event.part != FOLLOW_UP
+    backed = counts and event.backed
     return replace(
-        after, reviewed=at, due=card.due, state=int(card.state), step=card.step, **memory
+        past,
+        seen=at,
+        answers=past.answers + 1,
+        recent=(*past.recent[1 - RECENT :], Result(at, right, event.seconds, slips)),
+        slips=dict(Counter(slips) + Counter(past.slips)) if slips else past.slips,
+        slipped_on=past.slipped_on | dict.fromkeys(slips, event.question)
+        if slips
+        else past.slipped_on,
+        misses=unsettled(past.misses, event),
+        last_miss=past.last_miss if right else miss_in(event),
+        first_right=past.first_right or (at if counts else None),
+        last_right=at if counts else past.last_right,
+        first_backed=past.first_backed or (at if backed else None),
+        last_backed=at if backed else past.last_backed,
+        only_in_lessons=past.only_in_lessons and event.source == IN_A_LESSON,
+        only_skipped=past.only_skipped and bool(event.data.get("skipped")),
     )
 
 

@@ -16,7 +16,7 @@ from questions.progress.notes import is_usable
 from questions.progress.store import Store, StoreError
 
 LOCAL: Final = "local"
-_RULES: Final = 4
+_RULES: Final = 5
 """Raise this when `History` or the scheduling changes, and cached histories are rebuilt."""
 _CACHE_EVERY: Final = 200
 
@@ -82,6 +82,14 @@ class Learner:
 
     def note(self, name: str, kind: type[T]) -> T | None:
         return next(iter(self.notes(name, kind)), None)
+
+    def each_note(self, names: Sequence[str], kind: type[T]) -> dict[str, T]:
+        """As `note` for each name that has one, in a single query."""
+        found: dict[str, T] = {}
+        for event in reversed(self.store.events(self.name, items=[f"note:{n}" for n in names])):
+            if (name := event.item.removeprefix("note:")) not in found and is_usable(event):
+                found[name] = msgspec.convert(event.data.get("value"), kind)
+        return found
 
     def _current(self) -> _Derived:
         with self._lock:

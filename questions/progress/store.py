@@ -262,6 +262,7 @@ class Store:
         learner: str,
         *,
         item: str | None = None,
+        items: Sequence[str] | None = None,
         ids: Sequence[str] | None = None,
         between: tuple[datetime, datetime] | None = None,
         through: int | None = None,
@@ -272,6 +273,8 @@ class Store:
         query = sa.select(e.at_us, e.seq, e.body).where(e.learner == learner)
         if item is not None:
             query = query.where(e.item == item)
+        if items is not None:
+            query = query.where(e.item.in_(items))
         if ids is not None:
             query = query.where(e.id.in_(ids))
         if between:

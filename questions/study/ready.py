@@ -23,6 +23,11 @@ class Readiness(NamedTuple):
     def left(self) -> list[Item]:
         return [item for item, found in self.standings.items() if found != "ready"]
 
+    @property
+    def halfway(self) -> list[Item]:
+        """Right on one day, of the two that count."""
+        return self.of("right today") + self.of("second day")
+
     def by_topic(self) -> dict[str, list[Standing]]:
         found: dict[str, list[Standing]] = {}
         for item, standing in self.standings.items():

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from questions.items import Item
 from questions.kinds import LESSONS
 from questions.study.plan import Plan
-from questions.study.ready import readiness
+from questions.study.ready import Readiness, readiness
 
 
 class Recap(NamedTuple):
@@ -15,10 +15,7 @@ class Recap(NamedTuple):
     """Items that were missed in the queue, and whose last answer there was right."""
     lessons: list[str]
     """The ids of those finished."""
-    essentials: int
-    ready: int
-    halfway: int
-    """Right on one day, of the two that count."""
+    essentials: Readiness
     next_lesson: Item | None
 
 
@@ -26,14 +23,11 @@ def recap(plan: Plan) -> Recap:
     given = [event for event in plan.answers if event.item not in LESSONS.objectives]
     read = (e for e in plan.answers if e.item in LESSONS.objectives and not e.data.get("skipped"))
     last = {event.item: event.right for event in given}
-    ready = readiness(plan)
     return Recap(
         answers=len(given),
         right=sum(event.right for event in given),
         put_right=sum(last[item] for item in {event.item for event in given if not event.right}),
         lessons=list(dict.fromkeys(event.item for event in read)),
-        essentials=len(ready.standings),
-        ready=len(ready.of("ready")),
-        halfway=len(ready.of("right today") + ready.of("second day")),
+        essentials=readiness(plan),
         next_lesson=next((item for item in plan.unmet if item.kind is LESSONS), None),
     )

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import date, datetime, timedelta
 from typing import Final
 
 from msgspec.structs import replace
@@ -50,6 +50,14 @@ def plan_for(learner: Learner, now: datetime) -> Plan:
     answers = learner.answers_between(*practice.day_bounds(now))
     goal, choices, not_today = goal_of(learner, now), choices_of(learner), put_off(learner, now)
     return Plan(goal, learner.histories(), answers, now, placed(learner), choices, not_today.items)
+
+
+def days_studied(learner: Learner, now: datetime) -> dict[date, bool]:
+    """Whether anything was answered on each day of the week that ends today, oldest first."""
+    first = now - timedelta(days=6)
+    answers = learner.answers_between(practice.day_bounds(first)[0], now)
+    studied = {event.at.astimezone(now.tzinfo).date() for event in answers}
+    return {day: day in studied for day in (first.date() + timedelta(days=n) for n in range(7))}
 
 
 def turn_for(task: Task, learner: Learner, rng: random.Random) -> Turn:

@@ -35,7 +35,7 @@ def test_an_installed_copy_serves_every_page(source, open_url, tmp_path):
     measured = json.loads(run(command, "measure", "gpt2", "--json", cwd=tmp_path))
     assert measured["step_ms"] > 0
     with Server(tmp_path / "data", command=(command, "--port", "{port}")) as installed:
-        for name, title in (pair for pages in PAGES.values() for pair in pages.items()):
+        for name, (title, _) in (pair for pages in PAGES.values() for pair in pages.items()):
             page = open_url(f"{installed.url}/{'' if name == 'today' else name}")
             expect(page).to_have_title(title)
             expect(page.get_by_role("heading", level=1)).to_be_visible()

@@ -17,10 +17,12 @@ def _sign_in_is_configured() -> bool:
         return False
 
 
-def warn_if_no_room() -> None:
-    """So that a newcomer to a full server hears of it before their first answer."""
+def warn_if_nothing_lasts() -> None:
+    """So that a newcomer hears of it before their first answer."""
     if not session.hosted():
         return
+    if not (session.signed_in() or session.has_cookie()):
+        st.warning("Cookies are blocked, so progress lasts only until you reload. Export it.")
     with suppress(StoreError):  # The pages that need the log say why it cannot be read.
         learner = session.learner()
         if isinstance(learner.store, SharedStore) and learner.store.turns_away(learner.name):
@@ -30,7 +32,7 @@ def warn_if_no_room() -> None:
 def account() -> None:
     if not session.hosted():
         return
-    with st.sidebar:
+    with st.container(horizontal=True, vertical_alignment="center", key="account"):
         if session.signed_in():
             name = st.user.get("name") or st.user.get("email") or "you"
             widgets.say(f"Signed in as {name}. Progress belongs to the account.", "sw-quiet")
@@ -38,7 +40,5 @@ def account() -> None:
             return
         if session.has_cookie():
             widgets.say("You are a guest. Progress belongs to this browser.", "sw-quiet")
-        else:
-            st.warning("Cookies are blocked, so progress lasts only until you reload. Export it.")
         if _sign_in_is_configured():
             st.button("Sign in", on_click=st.login)

@@ -9,17 +9,15 @@ from typing import ParamSpec
 
 import streamlit as st
 from markupsafe import Markup
+from streamlit.delta_generator import DeltaGenerator
 
 from core.errors import Refusal
 from core.formula import Line
 from questions.cards.text import escape_markdown
 from questions.question import Marking, bracketed
+from ui.common.notation import notated
 
 P = ParamSpec("P")
-
-# A symbol is capitals, or one of the small letters that formulas use: d_h, t_step, x_max.
-# Anything else, such as k_cache, is a name from code, and so is whatever stands in backticks.
-_SYMBOL = re.compile(r"`[^`]*`|(?<![\w.])([A-Z]{1,2}|[cdft]|[a-z](?=_max))_([a-z0-9]+)\b")
 
 
 def plain(text: str) -> str:
@@ -29,13 +27,9 @@ def plain(text: str) -> str:
     return escaped.replace("\\$", "$") if text.count("$") == 1 else escaped
 
 
-def subscripts(text: str) -> str:
-    return _SYMBOL.sub(lambda m: f"{m[1]}<sub>{m[2]}</sub>" if m[1] else m[0], text)
-
-
 def symbols(text: str) -> str:
-    """Plain text as HTML, with H_kv and the like subscripted. `Markup` is HTML already."""
-    return subscripts(text if isinstance(text, Markup) else html.escape(text))
+    """Plain text as HTML, with its symbols and shapes set. `Markup` is HTML already."""
+    return notated(text if isinstance(text, Markup) else html.escape(text))
 
 
 def say(text: str, style: str = "") -> None:
@@ -102,6 +96,17 @@ def remarks(marking: Marking) -> Markup:
         step = f"<small>{symbols(correction)}</small>" if correction else ""
         found.append(f"<p><b>{symbols(slip.title)}.</b> {symbols(slip.said)}{step}</p>")
     return Markup("".join(found))
+
+
+def stages(*described: tuple[str, str]) -> None:
+    """What is to come, in order: each stage's name, and a sentence."""
+    tiles = "".join(f'<li class="sw-panel"><b>{name}</b> {said}</li>' for name, said in described)
+    st.html(f'<ol class="sw-stages">{tiles}</ol>')
+
+
+def surface() -> DeltaGenerator:
+    """Holds the question in hand. A page has one at most."""
+    return st.container(key="surface")
 
 
 def main_button(label: str, key: str, on_click: Callable[[], None]) -> None:

@@ -9,7 +9,7 @@ from questions.cards.card import OWN, Card, Source
 from questions.cards.deck import deck
 from questions.cards.text import MATHS, escape_but_maths, escape_markdown
 from questions.items import title
-from ui.common.widgets import subscripts
+from ui.common.notation import notated
 
 _MOST_PROBLEMS = 20
 
@@ -18,12 +18,12 @@ def text_of(card: Card, text: str) -> str:
     """Markdown. A learner's own cards keep their maths, and are otherwise plain text."""
     if card.topic == OWN:
         return escape_but_maths(text)
-    return with_subscripts(text)
+    return with_notation(text)
 
 
-def with_subscripts(text: str) -> str:
-    """Our own Markdown, with H_kv and the like subscripted outside its maths."""
-    return "".join(p if i % 2 else subscripts(p) for i, p in enumerate(MATHS.split(text)))
+def with_notation(text: str) -> str:
+    """Our own Markdown, with symbols and shapes set, outside its maths."""
+    return "".join(p if i % 2 else notated(p) for i, p in enumerate(MATHS.split(text)))
 
 
 def line_of(card: Card, text: str) -> str:

@@ -20,7 +20,6 @@ const shut = make("button", { onclick: () => dialog.close() }, "Close");
 const dialog = make("dialog", { className: "sw-glossary", ariaLabel: "Glossary" }, make("header", {}, search, shut), list);
 const opener = make("button", { className: "sw-open-glossary", ariaKeyShortcuts: "? F1", onclick: openList },
   "Glossary ", make("kbd", { ariaHidden: "true" }, "?"));
-document.head.append(make("style", {}, GLOSSARY.style));
 document.body.append(tip, dialog, opener);
 
 const page = () => document.querySelector(MAIN);
@@ -56,7 +55,6 @@ function showTip(term, inPlace) {
   tip.replaceChildren(make("b", {}, ...subscripted(term.written)), make("p", {}, ...subscripted(term.entry.means)));
   if (inPlace) return;
   shown = term.range.startContainer;
-  tip.style.colorScheme = getComputedStyle(page()).colorScheme;
   tip.togglePopover(true);
   const { offsetWidth: width, offsetHeight: height } = tip;
   const fitsBelow = innerHeight > term.box.bottom + height + 16;
@@ -92,7 +90,6 @@ function openList() {
   hideTip();
   search.value = "";
   fillList();
-  dialog.style.colorScheme = getComputedStyle(page()).colorScheme;
   dialog.showModal();
   // A phone's keyboard would cover the list.
   if (matchMedia("(pointer: coarse)").matches) list.focus();

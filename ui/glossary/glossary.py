@@ -1,12 +1,11 @@
 """Puts the glossary on every page. It all runs in the browser, so looking up causes no rerun."""
 
-import json
 from functools import cache
 
 from questions.glossary.catalogue import AFTER_A_NUMBER, TOKEN, glossary
 from questions.glossary.finding import LONGEST
 from ui.common import files
-from ui.common.streamlit_dom.page import run_script
+from ui.common.streamlit_dom.page import run_script, script_data
 
 
 @cache
@@ -18,14 +17,13 @@ def _script() -> str:
         "token": TOKEN,
         "afterANumber": AFTER_A_NUMBER,
         "longest": LONGEST,
-        "style": files.read("glossary/glossary.css"),
     }
     code = files.read(
         "common/streamlit_dom/page_text.js", "glossary/finding.js", "glossary/glossary.js"
     )
-    # Streamlit drops a script that seems to hold a tag.
-    written = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
-    return f"window.swGlossary ??= ((GLOSSARY) => {{\n{code}\nreturn true;\n}})({written});"
+    return (
+        f"window.swGlossary ??= ((GLOSSARY) => {{\n{code}\nreturn true;\n}})({script_data(data)});"
+    )
 
 
 def offer_glossary() -> None:

@@ -1,14 +1,17 @@
 """The list of lessons, and of one lesson's steps."""
 
+from collections.abc import Sequence
 from itertools import groupby
 
 import streamlit as st
+from markupsafe import Markup
 
 from questions.lessons import reading
 from questions.lessons.catalogue import lessons
 from questions.lessons.lesson import Lesson
 from questions.syllabus import TOPICS
 from ui.common import session
+from ui.common.links import link
 from ui.drill.teaching import link_to
 
 
@@ -20,30 +23,53 @@ def builds_on(lesson: Lesson) -> None:
 
 
 def outline(lesson: Lesson, at: int) -> None:
+    links = (
+        _link(lesson, number, f"{number}. {step.title}", "sw-here" * (number == at))
+        for number, step in enumerate(lesson.steps, 1)
+    )
     # Its key changes with the step, so that it shuts once one is chosen.
-    with st.popover("All steps", type="tertiary", key=f"outline-{at}"), st.container(gap="xsmall"):
-        for number, step in enumerate(lesson.steps, 1):
-            mark = "**" * (number == at)
-            link_to(lesson, number, f"{mark}{number}\\. {step.title}{mark}", icon="")
+    with st.popover("All steps", type="tertiary", key=f"outline-{at}"):
+        st.html(f'<div class="sw-outline">{"".join(links)}</div>')
+
+
+def _link(lesson: Lesson, step: int, label: str, style: str) -> str:
+    return link(label, "learn", {"lesson": lesson.id, "step": step}, style)
+
+
+def _row(lesson: Lesson, step: int, *, finished: bool) -> str:
+    state, style = f"{round(lesson.seconds / 60)} min", ""
+    if finished:
+        state, style = "finished", "sw-finished"
+    elif step > 1:
+        state, style = f"step {step} of {len(lesson.steps)}", "sw-begun"
+    label = Markup("<span>{}</span> <small>{}</small>").format(lesson.title, state)
+    return f"<li>{_link(lesson, step, label, style)}</li>"
+
+
+def _up_next(lesson: Lesson, step: int) -> str:
+    label = Markup("<small>{} · {}</small> <b>{}</b>").format(
+        "Continue" if step > 1 else "Next", TOPICS[lesson.topic], lesson.title
+    )
+    return _link(lesson, step, label, "sw-up-next")
 
 
 def contents() -> None:
+    """As one piece of HTML, since fifty of Streamlit's links take a third of a second."""
     learner, topics = session.learner(), list(TOPICS)
-    resume = {name: reading.resume_at(learner, lesson) for name, lesson in lessons().items()}
-    st.write("Each lesson takes about five minutes. They assume Python and matrices, and no more.")
-    if first := reading.next_lesson(learner):
-        with st.container(border=True):
-            label = f"**{'Continue' if resume[first.id] > 1 else 'Next'}: {first.title}**"
-            link_to(first, resume[first.id], label, "play_arrow")
+    marks, finished = reading.bookmarks(learner), reading.finished(learner)
+
+    def panel(topic: str, group: Sequence[Lesson]) -> str:
+        rows = (_row(each, marks.get(each.id, 1), finished=each.id in finished) for each in group)
+        return (
+            f'<section class="sw-panel"><h2>{TOPICS[topic]}</h2><ul>{"".join(rows)}</ul></section>'
+        )
+
+    first = reading.next_lesson(learner)
     by_topic = sorted(lessons().values(), key=lambda lesson: topics.index(lesson.topic))
-    columns = st.container(key="contents")
-    for topic, group in groupby(by_topic, lambda lesson: lesson.topic):
-        with columns.container(gap="xsmall"):
-            st.header(TOPICS[topic])
-            for lesson in group:
-                state, icon = f"{round(lesson.seconds / 60)} min", "radio_button_unchecked"
-                if reading.is_finished(learner, lesson):
-                    state, icon = "finished", "check_circle"
-                elif resume[lesson.id] > 1:
-                    state, icon = f"step {resume[lesson.id]} of {len(lesson.steps)}", "timelapse"
-                link_to(lesson, resume[lesson.id], f"{lesson.title} :gray[· {state}]", icon)
+    panels = (panel(t, [*group]) for t, group in groupby(by_topic, lambda lesson: lesson.topic))
+    so_far = f" You have finished {len(finished)} of the {len(by_topic)}." * bool(finished)
+    st.html(
+        "<p>Each lesson takes about five minutes. They assume Python and matrices, and no more."
+        f"{so_far}</p>{_up_next(first, marks.get(first.id, 1)) if first else ''}"
+        f'<div class="sw-contents">{"".join(panels)}</div>'
+    )

@@ -20,7 +20,7 @@ WayOn = Callable[[], None]
 
 def write(text: str) -> None:
     if text:
-        st.markdown(card_view.with_subscripts(filled(text)), unsafe_allow_html=True)
+        st.markdown(card_view.with_notation(filled(text)), unsafe_allow_html=True)
 
 
 def draw(place: Place, way_on: WayOn) -> None:

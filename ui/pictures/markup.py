@@ -20,12 +20,12 @@ from questions.pictures.drawing import (
     Words,
 )
 from questions.pictures.picture import Frame
-from ui.common.widgets import subscripts
+from ui.common.notation import notated
 
 
 def text(plain: str) -> str:
     """A number stays on the same line as its unit."""
-    return subscripts(escape(re.sub(r"(?<=\d) (?=[A-Zkmµ]?[Bs]\b)", "\xa0", plain)))
+    return notated(escape(re.sub(r"(?<=\d) (?=[A-Zkmµ]?[Bs]\b)", "\xa0", plain)))
 
 
 def _tag(name: str, classes: str = "", inside: str | Iterable[str] = "", style: str = "") -> str:

@@ -79,13 +79,16 @@ def topic_choices() -> None:
         )
 
 
-def pace(reach: Reach) -> None:
-    """The minutes that the goal needs and, if that is more than is planned, a way to agree."""
-    goal, needed = reach.plan.goal, reach.minutes_needed
-    said = reach.pace()
-    if reach.ready.of("only rated"):
-        said += " A card counts towards that only if you answer it before you turn it over."
-    (st.info if reach.is_short else st.caption)(said)
-    if reach.is_short and needed and st.button(f"Plan {needed} minutes a day", "more-minutes"):
-        session.save_note(GOAL, replace(goal, minutes=needed))
+def pace(reach: Reach) -> str:
+    """Markdown: the minutes that the goal needs."""
+    bare = " A card counts towards that only if you answer it before you turn it over."
+    return reach.pace() + bare * bool(reach.ready.of("only rated"))
+
+
+def ask_for_more_minutes(reach: Reach) -> None:
+    st.info(pace(reach))
+    if (needed := reach.minutes_needed) and st.button(
+        f"Plan {needed} minutes a day", "more-minutes"
+    ):
+        session.save_note(GOAL, replace(reach.plan.goal, minutes=needed))
         st.rerun()

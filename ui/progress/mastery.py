@@ -1,24 +1,21 @@
 """Mastery and speed by topic, with each topic a link to drill it."""
 
 from collections.abc import Sequence
-from urllib.parse import urlencode
 
 import streamlit as st
-from markupsafe import Markup
 
 from core.units import show
 from questions.study.report import Mastery
 from questions.syllabus import TOPICS
 from ui import kinds
 from ui.common import widgets
+from ui.common.links import link
 from ui.drill import drill
 
 
 def _bar(row: Mastery) -> tuple[str, float, str]:
-    # Plain links, since a widget for each of forty rows would slow the page.
-    page, query = kinds.link_to_topic(row.weakest)
-    link = Markup(f'<a href="{page}?{urlencode(query)}">{TOPICS[row.topic]}</a>')
-    return link, row.right, f"{show(row.right, 'share', 2)} · {row.met} of {row.total}"
+    label = link(TOPICS[row.topic], *kinds.link_to_topic(row.weakest))
+    return label, row.right, f"{show(row.right, 'share', 2)} · {row.met} of {row.total}"
 
 
 def by_topic(rows: Sequence[Mastery]) -> None:

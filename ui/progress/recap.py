@@ -7,6 +7,7 @@ import streamlit as st
 from core.units import show
 from questions.items import title
 from questions.study.recap import Recap
+from ui.progress.day import essentials
 
 
 def draw(day: Recap) -> None:
@@ -17,21 +18,8 @@ def draw(day: Recap) -> None:
     }
     tiles = "".join(f"<li><b>{n}</b> {label}</li>" for label, n in figures.items() if n)
     st.html(
-        '<section class="sw-recap"><h2>That is today\'s plan done</h2>'
-        f"<ul>{tiles}</ul>{_essentials(day)}{_next(day)}</section>"
-    )
-
-
-def _essentials(day: Recap) -> str:
-    if not day.essentials:
-        return ""
-    marks = ["sw-ready"] * day.ready + ["sw-halfway"] * day.halfway
-    marks += [""] * (day.essentials - len(marks))
-    pips = "".join(f'<i class="{mark}"></i>' for mark in marks)
-    halfway = f", and {day.halfway} halfway there" if day.halfway else ""
-    return (
-        f'<div class="sw-steps" aria-hidden="true">{pips}</div>'
-        f"<p>Essentials: {day.ready} of {day.essentials} ready{halfway}.</p>"
+        '<section class="sw-panel sw-recap"><h2>That is today\'s plan done</h2>'
+        f"<ul>{tiles}</ul>{essentials(day.essentials)}{_next(day)}</section>"
     )
 
 

@@ -11,6 +11,7 @@ from questions.items import card_for
 from questions.study import report
 from questions.study.practice import Histories
 from ui.common import widgets
+from ui.common.notation import notated
 from ui.drill import card_view
 
 _PRINT = """<button class="sw-button sw-print">Print this sheet</button>
@@ -39,7 +40,7 @@ def _weak_points(histories: Histories) -> str:
         question = card_view.line_of(card, card.question)
         lines.append(f"- <b>{question}</b> {card_view.line_of(card, gist)}")
     for slip, times, _ in report.frequent_slips(histories, 3):
-        lines.append(widgets.subscripts(f"- **{slip.title}** ({times}×). {slip.said}"))
+        lines.append(notated(f"- **{slip.title}** ({times}×). {slip.said}"))
     return "\n".join(lines) or "None yet. What you miss in the drills will appear here."
 
 

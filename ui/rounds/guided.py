@@ -37,7 +37,7 @@ def six_steps() -> None:
     step, steps = step_of(turn.question), len(STEP_TITLES)
     place = f"Step {step} of {steps}: {STEP_TITLES[step - 1]}"
     st.progress((step - 1 + bool(turn.saved)) / steps, place)
-    with st.container(border=True):
+    with widgets.surface():
         drill.problem_with_working(turn, variant=False)
     widgets.say("A slip is carried into the later steps, so it costs one mark.", "sw-quiet")
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):

@@ -85,7 +85,7 @@ def play(
     how = "Answer aloud" if item.kind.self_marked else ""
     place = filter(None, [f"Question {len(done) + 1}{of}", step.stage, how])
     widgets.say(" · ".join(place), "sw-quiet")
-    with st.container(border=True):
+    with widgets.surface():
         if step.lead:
             widgets.say(f"“{step.lead}”")
         if step.withholds:

@@ -4,6 +4,7 @@ It is one component rather than a widget for each blank, so that only Enter subm
 also does on losing focus), the cursor moves on at once, and a check repaints a single box.
 """
 
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from typing import Annotated
@@ -23,12 +24,17 @@ from questions.glossary.catalogue import brief
 from questions.question import bracketed
 from ui.cards import after_a_miss
 from ui.common import files, session
+from ui.common.notation import in_colour
 from ui.common.widgets import fragment, marked_axes, remarks, symbols
 
 
 class _Move(msgspec.Struct):
     text: Annotated[str, msgspec.Meta(max_length=2000)]
     seconds: Annotated[float, msgspec.Meta(ge=0, le=1e9)]
+
+
+def _lengths(axes: Sequence[str], shape: Sequence[int]) -> Markup:
+    return Markup(bracketed(map(in_colour, axes, map(str, shape))))
 
 
 @cache
@@ -39,6 +45,8 @@ def _template() -> jinja2.Template:
     environment.filters |= {
         "symbols": lambda text: Markup(symbols(text)),
         "bracketed": bracketed,
+        "as_axis": lambda shown, axis: Markup(in_colour(axis, symbols(str(shown)))),
+        "lengths": _lengths,
         "meaning": brief,
         "size_in_memory": size_in_memory,
         "show": show,

@@ -23,7 +23,7 @@ def visit(learner, *steps):
 )
 def test_a_lesson_resumes_with_no_step_left_out(learner, steps, resumed):
     visit(learner, *steps)
-    assert reading.resume_at(learner, LESSON) == resumed
+    assert reading.bookmarks(learner).get(LESSON.id, 1) == resumed
 
 
 def test_finishing_is_stored_once_and_the_next_pass_starts_afresh(learner):
@@ -31,7 +31,7 @@ def test_finishing_is_stored_once_and_the_next_pass_starts_afresh(learner):
     learner.record(reading.ending(LESSON, at, "lesson"))
     learner.record(reading.ending(LESSON, at, "lesson"))
     assert [result.seconds for result in learner.histories()[LESSON.id].recent] == [10 + 10 + 180]
-    assert reading.is_finished(learner, LESSON)
+    assert reading.finished(learner) == {LESSON.id}
     assert reading.under_way(learner, LESSON) is None
 
 
@@ -39,7 +39,7 @@ def test_a_skipped_lesson_is_not_finished_and_is_not_suggested(learner):
     visit(learner, 2)
     assert reading.next_lesson(learner) == LESSON
     learner.record(reading.ending(LESSON, visit(learner), "today:new", skipped=True))
-    assert not reading.is_finished(learner, LESSON)
+    assert not reading.finished(learner)
     assert reading.next_lesson(learner) != LESSON
 
 

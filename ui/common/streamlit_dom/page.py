@@ -1,12 +1,14 @@
 """Styling the page, and running scripts that reach into it."""
 
+import json
+
 import streamlit as st
 
 from ui.common import files
 
 
-def apply_style() -> None:
-    sheets = files.read("common/style.css", "common/streamlit_dom/restyle.css")
+def apply_style(*paths: str) -> None:
+    sheets = files.read(*paths, "common/streamlit_dom/restyle.css")
     st.html(f"<style>{sheets}</style>")
 
 
@@ -16,8 +18,13 @@ def run_script(script: str, once_for: object = None) -> None:
     st.html(f'<script class="sw-script">{marked}</script>', unsafe_allow_javascript=True)
 
 
-def guard_keys() -> None:
-    run_script(files.read("common/streamlit_dom/keys.js"))
+def script_data(value: object) -> str:
+    """The value as JavaScript. Streamlit drops a script that seems to hold a tag."""
+    return json.dumps(value, separators=(",", ":")).replace("<", "\\u003c")
+
+
+def handle_keys_and_links() -> None:
+    run_script(files.read("common/streamlit_dom/keys.js", "common/streamlit_dom/links.js"))
 
 
 def to_the_top(once_for: object) -> None:
