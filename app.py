@@ -13,7 +13,7 @@ from ui.glossary.glossary import offer_glossary
 from ui.navigation.bar import Entry, draw_bar
 from ui.server.gate import NeedsKey, OwnPagesOnly
 from ui.server.guests import GuestCookie
-from ui.startup import startup
+from ui.startup import startup, wait_until_loaded
 
 PAGES = {
     "": {"today": Entry("Today"), "learn": Entry("Learn"), "progress": Entry("Progress")},
@@ -55,6 +55,7 @@ def main() -> None:
     with (scripts := st.container(key="scripts")):
         handle_keys_and_links()
         draw_bar(PAGES, page.url_path or HOME)
+    wait_until_loaded()
     with refusals():
         warn_if_nothing_lasts()
         page.run()

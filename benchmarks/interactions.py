@@ -17,9 +17,10 @@ from benchmarks.harness import Server, bare_page, settle, workbench
 from benchmarks.long_log import ANSWERS, fill
 from benchmarks.timing import compare, heading, timed_press
 
-RUNS, WARM_UP = 12, 2
+RUNS, WARM_UP = 10, 1
 MAIN: Final = '[data-testid="stMain"]'
 _BREATH_MS: Final = 450  # A press that comes sooner after a question counts as a double one.
+_READING_MS: Final = 2000  # For a new page, whose simulations are run meanwhile.
 Timed = Iterator[tuple[str, float]]
 
 
@@ -87,6 +88,7 @@ def progress(page: Page) -> Timed:
 def design(page: Page) -> Timed:
     while True:
         yield "Design round: start", press(page, on=button(page, "Start the round"))
+        page.wait_for_timeout(_READING_MS)
         for place in range(3):
             question = page.locator(".st-key-questions button").nth(place)
             yield "Design round: ask", press(page, on=question)
@@ -95,6 +97,7 @@ def design(page: Page) -> Timed:
 
 def incident(page: Page) -> Timed:
     while True:
+        page.wait_for_timeout(_READING_MS)
         yield "Incident: start", press(page, on=button(page, "Take the call"))
         for place in range(3):
             gauge = page.locator(".st-key-gauges button").nth(place)

@@ -6,6 +6,7 @@ Run: python -m benchmarks.long_log [pages | upgrades]
 import random
 import sys
 import time
+from collections import defaultdict
 from datetime import timedelta
 from pathlib import Path
 
@@ -90,6 +91,7 @@ def upgrades(browser: Browser, folder: Path) -> None:
     """
     times: dict[str, list[float]] = {"First Today after an upgrade": [], "The same, cached": []}
     times["Bare page"] = []
+    whole: dict[str, list[float]] = defaultdict(list)
     page, port = browser.new_page(), free_port()
     for _ in range(UPGRADES + 1):
         store = Store(f"sqlite:///{folder / 'progress.db'}")
@@ -97,16 +99,19 @@ def upgrades(browser: Browser, folder: Path) -> None:
         store.close()
         app, bare = Server(folder, port=port), Server(folder / "bare", script=BARE_PAGE, port=port)
         cases = (app, QUESTION), (app, QUESTION), (bare, ".st-key-press button")
-        for values, (server, shown) in zip(times.values(), cases, strict=True):
+        for name, (server, shown) in zip(times, cases, strict=True):
+            launched = time.perf_counter()
             with server:
                 start = time.perf_counter()
                 page.goto(server.url, wait_until="commit")
                 page.wait_for_function("(shown) => document.querySelector(shown)", arg=shown)
-                values.append((time.perf_counter() - start) * 1000)
+                times[name].append((time.perf_counter() - start) * 1000)
+                whole[f"{name}, from launch"].append((time.perf_counter() - launched) * 1000)
                 settle(page)
                 page.goto("about:blank")
     # The first round fills the browser's cache, as the visits before an upgrade would have.
-    compare({name: values[1:] for name, values in times.items()})
+    for table in times, whole:
+        compare({name: values[1:] for name, values in table.items()})
 
 
 def main() -> None:

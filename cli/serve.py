@@ -1,5 +1,6 @@
 """shapewise, with no subcommand: start the app."""
 
+import gc
 import os
 import re
 import socket
@@ -20,18 +21,20 @@ def _check_address(host: str, port: int | None) -> None:
 
 
 def serve(host: str, port: int | None, hosted: bool, url: str) -> None:
-    from streamlit.web import cli
-
+    gc.disable()  # Imports make no garbage. ui/startup.py turns it on again.
+    from questions.progress import rebuild
     from questions.progress.location import database_url
     from questions.progress.sharing import Limits, SharedStore
-    from questions.progress.store import Store
 
     if url and not re.fullmatch(r"https?://[^\s/?#]+(/[^\s?#]*)?", url, re.IGNORECASE):
         raise Refusal(f"--url takes an address like https://example.org, not {url[:80]!r}.")
     _check_address(host, port)
-    database = database_url()
-    store = SharedStore(database, Limits.from_environment()) if hosted else Store(database)
-    store.close()
+    if hosted:
+        SharedStore(database_url(), Limits.from_environment()).close()
+    else:
+        rebuild.start()  # Before Streamlit is imported, so that the two overlap.
+    from streamlit.web import cli
+
     os.environ.update(SHAPEWISE_HOSTED=str(int(hosted)), SHAPEWISE_URL=url)
     app = Path(__file__).resolve().parents[1] / "app.py"
     flags = [f"--server.address={host}"]

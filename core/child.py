@@ -193,8 +193,9 @@ class Child:
 class WarmChild:
     """A child that starts when it is first wanted. Its requests must be safe to repeat."""
 
-    def __init__(self, module: str, name: str, limits: Limits) -> None:
-        self._new, self._replacing = partial(Child, module, name, limits), threading.Lock()
+    def __init__(self, module: str, name: str, limits: Limits, polite: bool = False) -> None:
+        self._new = partial(Child, module, name, limits, polite=polite)
+        self._replacing = threading.Lock()
         self._child: Child | None = None
 
     @property

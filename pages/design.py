@@ -17,7 +17,11 @@ def set_up(*, first: bool) -> None:
     chosen = url.select("Brief", "brief", titles, ANY)
     among = BRIEFS if chosen == ANY else [chosen]
     button = widgets.main_button if first else st.button
-    button("Start the round", "start", on_click=lambda: parts.start(design.KIND, among))
+    button(
+        "Start the round",
+        "start",
+        on_click=lambda: session.save_note(design.KIND, parts.draw_one(among)),
+    )
 
 
 st.title("Design round")

@@ -6,16 +6,26 @@ import streamlit as st
 
 from questions.rounds import incident
 from questions.scenarios.incidents.causes import CAUSES
+from questions.scenarios.incidents.incident import incident as staged
 from ui.common import session, url, widgets
 from ui.drill import drill
 from ui.scenarios import parts
 from ui.scenarios.incident import handle
 
+NEXT = "next-incident"
+
 
 def start_button(label: str) -> None:
+    """The incident is drawn now, so that it has been simulated by the time of the press."""
+    link, note = st.session_state.get(NEXT, (None, None))
+    if link != linked:
+        st.session_state[NEXT] = linked, (note := parts.draw_one([linked] if linked else CAUSES))
+    parts.meanwhile(note, lambda: staged(note.item, note.seed).charts)
+
     def start() -> None:
-        parts.start(incident.KIND, [linked] if linked else CAUSES)
-        st.query_params.pop("case", None)
+        if session.save_note(incident.KIND, note):
+            st.session_state.pop(NEXT, None)
+            st.query_params.pop("case", None)
 
     widgets.main_button(label, "start", start)
 

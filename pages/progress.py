@@ -5,23 +5,17 @@ from datetime import timedelta
 import streamlit as st
 
 from core.units import show
-from questions.items import Item, title
+from questions.items import Item
 from questions.study import report, today
 from questions.study.plan import Plan
 from questions.study.reach import Reach
-from ui import kinds
 from ui.common import charts, session, url, widgets
+from ui.common.links import HOME, link
 from ui.drill import card_view
-from ui.progress import mastery
+from ui.progress import mastery, weak
 from ui.progress.ready import am_i_ready
 from ui.progress.sheet import sheet
 from ui.progress.your_data import your_data
-
-
-def drill_link(item: Item, label: str, slip: str = "") -> None:
-    page, query = kinds.link_to(item)
-    query |= {"mistake": slip} if slip else {}
-    st.page_link(f"pages/{page}.py", label=label, icon=":material/play_arrow:", query_params=query)
 
 
 def forecast(reach: Reach) -> None:
@@ -38,20 +32,21 @@ def forecast(reach: Reach) -> None:
         show(report.recalled(wanted, plan.histories, then), "share", 2)
         for wanted in series.values()
     )
-    st.header(f"Forecast for {goal.interview.day} {goal.interview:%B}")
-    st.write(
+    recall = (
         f"If you stopped now, you would recall about **{essential}** of the essentials that day, "
         f"and {whole} of everything for your role. That is FSRS's estimate; what you have not "
         "met counts as nothing."
+    )
+    undated = f"No interview date is set. Set one on {link('Today', HOME)}."
+    widgets.panel(
+        f"Forecast for {goal.interview.day} {goal.interview:%B}",
+        widgets.prose(recall),
+        widgets.prose(reach.outlook() if goal.dated else undated, "sw-quiet"),
     )
     # Drawn only when open: loading the chart library would hold up the whole page.
     if (box := st.expander("Day by day", key="forecast-box", on_change="rerun")).open:
         with box:
             forecast_chart(plan, series)
-    if goal.dated:
-        st.caption(reach.outlook())
-    else:
-        st.page_link("pages/today.py", label="No interview date is set. Set one on Today.")
 
 
 def forecast_chart(plan: Plan, series: dict[str, list[Item]]) -> None:
@@ -71,19 +66,8 @@ def overview(plan: Plan) -> None:
     if not histories:
         return
 
-    if weak := report.weak_spots(histories):
-        st.header("Weak spots")
-        with st.container(gap="xsmall"):
-            for item in weak:
-                drill_link(item, title(item.id))
-
-    if frequent := report.frequent_slips(histories):
-        st.header("Most frequent slips")
-        widgets.bars([(row.slip.title, row.times, f"{row.times}×") for row in frequent])
-        with st.container(horizontal=True, gap="xsmall"):
-            for row in frequent:
-                drill_link(row.item, widgets.plain(row.slip.title), row.slip.slug)
-
+    weak.weak_spots(histories)
+    weak.frequent_slips(histories)
     mastery.by_topic(report.mastery(histories))
     forecast(reach)
 

@@ -7,6 +7,7 @@ import streamlit as st
 
 from core.catalogue.hardware import Gpu
 from core.errors import Refusal
+from core.sizing.deployment import Deployment
 from core.sizing.export import markdown
 from core.sizing.report import Report
 from core.tracing.shapes import MAX_BATCH
@@ -40,8 +41,16 @@ def chosen_gpu() -> Gpu:
     raise Refusal("This machine has not been measured while idle. Time a step, then come back.")
 
 
+def report_on(plan: Deployment) -> Report:
+    """The last one is kept, so that a change of view does not simulate it again."""
+    kept: Report | None = st.session_state.get("size-report")
+    if kept is None or kept.plan != plan:
+        kept = st.session_state["size-report"] = Report(plan)
+    return kept
+
+
 def draw_answer(report: Report) -> None:
-    with st.container(border=True, key="size-answer"):
+    with st.container(key="size-answer"):
         say(report.answer(), "sw-prompt")
         verbatim(report.question(), "sw-quiet")
         if report.shortfall:
@@ -94,7 +103,7 @@ with asked:
     inputs.draw(spec)
 with answered, refusals():
     gpu = chosen_gpu()
-    report = Report(scenario.plan_of(spec, gpu, scenario.current()))
+    report = report_on(scenario.plan_of(spec, gpu, scenario.current()))
     draw_answer(report)
     with st.container():  # Placed straight in a column, the choices would scroll and not wrap.
         view = url.select("View", "view", VIEWS, "steps", segments=True)

@@ -18,7 +18,7 @@ FORBIDDEN = {
 }
 # Lowest first: each folder or module may import only those before it.
 ORDER = {
-    "core": """errors names record units formula spec child_main child
+    "core": """errors names record units formula spec child_main child aside
         catalogue arithmetic model tracing sizing measure speech""",
     "questions": """ids parts slips scope syllabus question glossary pictures marking generators
         progress cards listening lessons coding diagram lab scenarios kinds items rounds study

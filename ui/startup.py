@@ -1,17 +1,26 @@
 """Once, as the server starts, whether by `shapewise` or by `streamlit run app.py`."""
 
+import gc
+import sys
 import threading
 import webbrowser
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from importlib import import_module
+from typing import Final
 
 from streamlit import config
 
+from core.aside import use_a_child
 from core.errors import Refusal
+from questions.progress import rebuild
 from questions.progress.sharing import Limits
 from ui.common import session
 from ui.server import network
 from ui.server.launch_key import link_with_key, link_with_ticket
+
+_loaded: Final = threading.Event()
+_loaded.set()
 
 
 @asynccontextmanager
@@ -20,8 +29,34 @@ async def startup(_: object) -> AsyncIterator[None]:
     for option in ("server.allowedHosts", "server.corsAllowedOrigins"):
         config.set_option(option, " ".join(config.get_option(option)).replace(",", " ").split())
     config.set_option("server.maxUploadSize", _largest_import_mb())
+    use_a_child(polite=session.hosted())
+    # A thread that is waiting to run gets its turn sooner than after the usual 5 ms.
+    sys.setswitchinterval(0.001)
+    _loaded.clear()
+    threading.Thread(target=_load, daemon=True).start()
     _welcome()
     yield
+
+
+def _load() -> None:
+    """What Today needs, while the browser is still loading Streamlit."""
+    try:
+        gc.disable()
+        import_module("ui.rounds.rounds")
+        import_module("questions.study.needs").needs()
+        if not session.hosted():
+            with suppress(Refusal):  # The page will say what is wrong with the log.
+                if rebuilding := rebuild.start():
+                    rebuilding.join()
+    finally:
+        gc.freeze()  # It all lasts, so no collection need pause a rerun to look through it.
+        gc.enable()
+        _loaded.set()
+
+
+def wait_until_loaded() -> None:
+    """Two threads that import the same package can each find the other's half done."""
+    _loaded.wait()
 
 
 def _largest_import_mb() -> int:

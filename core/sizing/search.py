@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Final, NamedTuple
 
+from core.aside import aside
 from core.catalogue.hardware import Gpu
 from core.errors import Refusal
 from core.sizing.deployment import Deployment
@@ -60,6 +61,7 @@ class Found(NamedTuple):
     """Layouts that might have beaten the first, if there had been time to simulate them."""
 
 
+@aside
 def cheapest(
     plan: Deployment, target: Target, prices: Mapping[Gpu, float | None], least_bits: int = 8
 ) -> Found:

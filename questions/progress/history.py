@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from datetime import UTC, date, datetime, timedelta, tzinfo
-from typing import Final
+from typing import Final, Self
 
 import fsrs
 from msgspec import Struct, field
@@ -26,6 +26,12 @@ _SCHEDULER: Final = fsrs.Scheduler(
 _DAY: Final = timedelta(days=1)
 _RATINGS: Final = {int(rating): rating for rating in fsrs.Rating}
 _STATES: Final = {int(state): state for state in fsrs.State}
+
+
+class _Card(fsrs.Card):
+    def __copy__(self) -> Self:
+        """Each is made for one review. The scheduler's copy of it is a quarter of that review."""
+        return self
 
 
 class Result(Struct, frozen=True, array_like=True):
@@ -89,7 +95,7 @@ class History(Struct, frozen=True):
         # fsrs floors the gap to whole days, so 23 hours would count as none. Round it instead.
         days = max(0, round((at - self.reviewed) / _DAY))
         state = _STATES[self.state]
-        return fsrs.Card(0, state, self.step, self.stability, self.difficulty, at, at - days * _DAY)
+        return _Card(0, state, self.step, self.stability, self.difficulty, at, at - days * _DAY)
 
     def recall(self, at: datetime) -> float:
         """FSRS's chance of remembering it at that time. Just after a miss, tomorrow's chance."""

@@ -47,6 +47,10 @@ class Learner:
         """By item, whether or not the item still exists."""
         return self._current().histories
 
+    def behind(self) -> int:
+        """How many events the cached histories leave out."""
+        return self.store.count_after(self.name, self._from_cache().seq)
+
     def last_answer(self) -> Event | None:
         """The answer stored last, unless it has been undone."""
         return self._current().last

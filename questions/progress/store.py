@@ -253,6 +253,11 @@ class Store:
         query = _AFTER.where(EVENTS.c.item != but)
         return [body for _, body in self._rows(query, learner=learner, seq=0)]
 
+    def count_after(self, learner: str, seq: int) -> int:
+        query = _AFTER.with_only_columns(sa.func.count()).order_by(None)
+        found: int = self._rows(query, learner=learner, seq=seq)[0][0]
+        return found
+
     def count(self, learner: str, item: str) -> int:
         found: int = self._rows(_COUNT, learner=learner, item=item)[0][0]
         return found

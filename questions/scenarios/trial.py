@@ -11,6 +11,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Final, NamedTuple
 
+from core.aside import aside
 from core.sizing.balance import Balance
 from core.sizing.constants import fitted
 from core.sizing.engine import Engine
@@ -84,6 +85,7 @@ def p95(values: Iterable[float]) -> float:
 
 
 @lru_cache(maxsize=4096)
+@aside
 def run_once(service: Service) -> Trial:
     capacity = service.capacity()
     run = simulate(*service.under(rate=min(service.rate, _MOST_OVERLOAD * capacity)), sample=SAMPLE)

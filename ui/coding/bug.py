@@ -2,7 +2,9 @@
 
 import html
 from collections.abc import Callable
+from typing import Final
 
+import msgspec
 import streamlit as st
 
 from questions.coding.catalogue import BUGS, DECODER, Bug
@@ -11,10 +13,14 @@ from questions.coding.saving import mark_line
 from questions.progress.turn import Turn
 from questions.study import cards_from_misses
 from ui.cards import after_a_miss
-from ui.common import session
+from ui.common import files, session
 from ui.common.streamlit_dom.page import to_the_top
 from ui.common.widgets import main_button, say, symbols
 from ui.drill import teaching
+
+_FORM: Final = """<form class="sw-listing">
+<fieldset role="radiogroup" aria-label="The line with the bug"></fieldset>
+<button class="sw-button sw-primary">Blame this line</button></form>"""
 
 
 def find_the_bug(turn: Turn, next_bug: Callable[[str], None] | None = None) -> None:
@@ -42,8 +48,8 @@ def find_the_bug(turn: Turn, next_bug: Callable[[str], None] | None = None) -> N
     if turn.marking.verdict == "wrong":
         teaching.offer_step(bug.id)
         after_a_miss.offer(lambda: cards_from_misses.of_bug(bug))
-    with st.expander("The listing again"):
-        st.code("\n".join(found.lines), language="python", line_numbers=True)
+    if (box := st.expander("The listing again", key=f"again-{turn.id}", on_change="rerun")).open:
+        box.code("\n".join(found.lines), language="python", line_numbers=True)
 
 
 def _symptoms(found: Puzzle) -> None:
@@ -56,35 +62,38 @@ def _symptoms(found: Puzzle) -> None:
     st.html(f'<table class="sw-table sw-symptoms" aria-label="Test results">{rows}</table>')
 
 
+class _Blame(msgspec.Struct):
+    turn: str
+    line: int
+
+
 def _ask(bug: Bug, found: Puzzle, turn: Turn) -> None:
-    key = f"line-{turn.id}"
+    """It is a component, since Streamlit's radio takes a tenth of a second over so many lines."""
 
     def mark() -> None:
-        line = st.session_state.get(key)
-        if line is None:
+        try:
+            sent = msgspec.convert(st.session_state["listing"].get("blame"), _Blame)
+        except msgspec.ValidationError:
+            return
+        if not 1 <= sent.line <= len(found.lines):
             st.toast("Pick a line first.")
-        elif not turn.saved:
-            turn.typed, marking = f"line {line}", mark_line(bug, line)
+        elif sent.turn == turn.id and not turn.saved:
+            turn.typed, marking = f"line {sent.line}", mark_line(bug, sent.line)
             if session.record(turn.marked(marking)):
                 turn.acknowledge(marking)
 
-    with st.form("bug-form", border=False):
-        with st.container(key="listing"):
-            st.radio(
-                "The line with the bug",
-                range(1, len(found.lines) + 1),
-                index=None,
-                format_func=lambda number: _label(number, found.lines[number - 1]),
-                key=key,
-                label_visibility="collapsed",
-            )
-        with st.container(key="blame", horizontal_alignment="right"):
-            st.form_submit_button("Blame this line", type="primary", on_click=mark)
-
-
-def _label(number: int, line: str) -> str:
-    code = f"`{number:02}  {line}`"
-    return f"**{code}**" if line.startswith("def ") else code
+    lines = "".join(
+        f'<label class="{"sw-def" * line.startswith("def ")}"><input type="radio" name="line" '
+        f'value="{number}"><code>{number:02}  {html.escape(line)}</code></label>'
+        for number, line in enumerate(found.lines, 1)
+    )
+    st.components.v2.component(
+        "listing",
+        html=_FORM,
+        css=files.read("coding/listing.css"),
+        js=files.read("coding/listing.js"),
+        isolate_styles=False,
+    )(key="listing", data={"turn": turn.id, "lines": lines}, on_blame_change=mark)
 
 
 def _verdict(bug: Bug, found: Puzzle, line: int) -> None:

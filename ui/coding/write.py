@@ -23,8 +23,11 @@ def write_it(exercise: Exercise) -> None:
     with work:
         if session.holds_key():
             editor(exercise)
-            with st.expander("Or work in your terminal"):
-                _terminal_route(exercise)
+            if (
+                box := st.expander("Or work in your terminal", key="terminal", on_change="rerun")
+            ).open:
+                with box:
+                    _terminal_route(exercise)
         else:
             if not session.hosted():
                 st.info(
@@ -34,8 +37,10 @@ def write_it(exercise: Exercise) -> None:
             st.header("In your terminal")
             _terminal_route(exercise)
         # A key for each exercise, so that moving on does not open the next answer.
-        with st.expander("Model answer", key=f"answer-{exercise.id}"):
-            st.code(exercise.answer, language="python")
+        if (
+            box := st.expander("Model answer", key=f"answer-{exercise.id}", on_change="rerun")
+        ).open:
+            box.code(exercise.answer, language="python")
 
 
 def _terminal_route(exercise: Exercise) -> None:

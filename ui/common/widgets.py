@@ -5,9 +5,10 @@ import html
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import ParamSpec
+from typing import Final, ParamSpec
 
 import streamlit as st
+from markdown_it import MarkdownIt
 from markupsafe import Markup
 from streamlit.delta_generator import DeltaGenerator
 
@@ -18,6 +19,7 @@ from questions.question import Marking, bracketed
 from ui.common.notation import notated
 
 P = ParamSpec("P")
+MARKDOWN: Final = MarkdownIt().enable("table")
 
 
 def plain(text: str) -> str:
@@ -56,6 +58,10 @@ def _arithmetic(line: Line) -> str:
 
 
 def bars(rows: Sequence[tuple[str, float, str]], heading: str = "", full: float = 0) -> None:
+    st.html(bars_html(rows, heading, full))
+
+
+def bars_html(rows: Sequence[tuple[str, float, str]], heading: str = "", full: float = 0) -> str:
     """A bar chart of (label, value, the value in words). It is HTML, so it draws at once."""
     full = full or max((value for _, value, _ in rows), default=0) or 1
     cells = "".join(
@@ -64,7 +70,7 @@ def bars(rows: Sequence[tuple[str, float, str]], heading: str = "", full: float 
         for label, value, text in rows
     )
     title = f"<b>{symbols(heading)}</b>" if heading else ""
-    st.html(f'<div class="sw-bars">{title}{cells or "<span>None yet.</span>"}</div>')
+    return f'<div class="sw-bars">{title}{cells or "<span>None yet.</span>"}</div>'
 
 
 def verdict(marking: Marking, typed: str, answer: str) -> None:
@@ -96,6 +102,16 @@ def remarks(marking: Marking) -> Markup:
         step = f"<small>{symbols(correction)}</small>" if correction else ""
         found.append(f"<p><b>{symbols(slip.title)}.</b> {symbols(slip.said)}{step}</p>")
     return Markup("".join(found))
+
+
+def panel(heading: str, *parts: str) -> None:
+    """A section of a page, as one element. The parts are HTML."""
+    st.html(f'<section class="sw-panel sw-section"><h2>{heading}</h2>{"".join(parts)}</section>')
+
+
+def prose(markdown: str, style: str = "") -> str:
+    """A paragraph of our own Markdown, with no maths, as HTML. That draws faster than st.write."""
+    return f'<p class="{style}">{MARKDOWN.renderInline(markdown)}</p>' if markdown else ""
 
 
 def stages(*described: tuple[str, str]) -> None:

@@ -16,7 +16,6 @@ from typing import Annotated, Final, TypeVar
 
 import msgspec
 import streamlit as st
-from markdown_it import MarkdownIt
 
 from questions.cards.card import OWN, Card
 from questions.cards.deck import deck
@@ -25,6 +24,7 @@ from questions.progress.events import AGAIN, EASY, GOOD, HARD, MAX_TEXT, storabl
 from questions.progress.turn import Turn
 from questions.rounds.mock import rating_for
 from ui.common import files, session
+from ui.common.widgets import MARKDOWN
 from ui.drill import card_view, teaching
 from ui.listening import review, second_opinion, voice
 
@@ -38,7 +38,6 @@ _BARE: Final = (
     '<p class="sw-bare">You gave no answer first, so this sets when the card comes back, but does '
     "not count towards being ready.</p>"
 )
-_MARKDOWN: Final = MarkdownIt().enable("table")
 
 
 class _Answer(msgspec.Struct):
@@ -79,7 +78,7 @@ def _front(turn: Turn, say_it: str) -> str:
 def _ticks(card: Card) -> str:
     boxes = (
         f'<label><input type="checkbox" value="{place}" aria-keyshortcuts="{place + 1}">'
-        f"<span>{_MARKDOWN.renderInline(card_view.text_of(card, point))} "
+        f"<span>{MARKDOWN.renderInline(card_view.text_of(card, point))} "
         f'<kbd aria-hidden="true">{place + 1}</kbd></span></label>'
         for place, point in enumerate(card.points)
     )
@@ -153,9 +152,9 @@ def ask_card(turn: Turn, ratings: Mapping[int, str] = RATINGS, *, depth: bool = 
     st.html(
         f'<div class="sw-card{" sw-revealed" * turn.revealed}" data-turn="{turn.id}" '
         f'data-asks="{escape(card.id + (turn.stands_for or ""))}"{" data-taught" * taught}>'
-        f'<div class="sw-question">{_MARKDOWN.render(front)}</div>{_front(turn, say_it)}'
-        f'<div class="sw-back">{_MARKDOWN.render(back)}<div class="sw-beside">'
-        f"<div>{_MARKDOWN.render(points) if ratings else _ticks(card)}</div></div>"
+        f'<div class="sw-question">{MARKDOWN.render(front)}</div>{_front(turn, say_it)}'
+        f'<div class="sw-back">{MARKDOWN.render(back)}<div class="sw-beside">'
+        f"<div>{MARKDOWN.render(points) if ratings else _ticks(card)}</div></div>"
         f"{_controls(ratings)}</div></div>"
     )
     if depth and (card.topic != OWN or card_view.has_depth(deck().card(card.id))):

@@ -2,17 +2,14 @@
 
 from collections.abc import Mapping
 from datetime import date
-from typing import Final
 
 import streamlit as st
-from markdown_it import MarkdownIt
 
 from questions.study import today
 from questions.study.plan import Plan
 from questions.study.ready import Readiness
 from ui.common import session
-
-_MARKDOWN: Final = MarkdownIt()
+from ui.common.widgets import prose
 
 
 def _week(studied: Mapping[date, bool]) -> str:
@@ -59,5 +56,5 @@ def essentials(found: Readiness) -> str:
 
 def outlook(ready: Readiness | None, *sentences: str) -> None:
     """The sentences are our own Markdown."""
-    said = "".join(_MARKDOWN.render(sentence) for sentence in sentences)
+    said = "".join(prose(sentence, "sw-quiet") for sentence in sentences)
     st.html(f'<div class="sw-outlook">{essentials(ready) if ready else ""}{said}</div>')

@@ -1,8 +1,6 @@
 """Mastery and speed by topic, with each topic a link to drill it."""
 
-from collections.abc import Sequence
-
-import streamlit as st
+from collections.abc import Iterable, Sequence
 
 from core.units import show
 from questions.study.report import Mastery
@@ -21,19 +19,21 @@ def _bar(row: Mastery) -> tuple[str, float, str]:
 def by_topic(rows: Sequence[Mastery]) -> None:
     markers = {"Machine-marked": True, "Self-marked": False}
     groups = {name: [r for r in rows if r.machine == machine] for name, machine in markers.items()}
-    st.header("Mastery by topic")
-    st.caption(
+    mastered = (widgets.bars_html([*map(_bar, rows)], name, 1) for name, rows in groups.items())
+    said = (
         "Weakest first: the share right in your latest answers, and how many of the topic's items "
         "you have met. Click a topic to drill it."
     )
-    for column, (name, group) in zip(st.columns(2, gap="large"), groups.items(), strict=True):
-        with column:
-            widgets.bars([*map(_bar, group)], name, full=1)
-    st.header("Speed")
-    st.caption("Median time to answer, slowest first.")
-    for column, (name, group) in zip(st.columns(2, gap="large"), groups.items(), strict=True):
-        timed = sorted((row for row in group if row.seconds), key=lambda row: -row.seconds)
-        with column:
-            widgets.bars(
-                [(TOPICS[r.topic], r.seconds, drill.seconds(r.seconds)) for r in timed], name
-            )
+    widgets.panel("Mastery by topic", widgets.prose(said, "sw-quiet"), _side_by_side(mastered))
+    timed = (widgets.bars_html(_times(rows), name) for name, rows in groups.items())
+    said = "Median time to answer, slowest first."
+    widgets.panel("Speed", widgets.prose(said, "sw-quiet"), _side_by_side(timed))
+
+
+def _times(rows: Sequence[Mastery]) -> list[tuple[str, float, str]]:
+    timed = sorted((row for row in rows if row.seconds), key=lambda row: -row.seconds)
+    return [(TOPICS[row.topic], row.seconds, drill.seconds(row.seconds)) for row in timed]
+
+
+def _side_by_side(charts: Iterable[str]) -> str:
+    return f'<div class="sw-columns">{"".join(charts)}</div>'

@@ -24,20 +24,21 @@ _LEFT: Final[dict[Standing, str]] = {
 def am_i_ready(reach: Reach) -> None:
     plan, ready = reach.plan, reach.ready
     left, total = len(ready.left), len(ready.standings)
-    st.header("Am I ready?")
     if not total:
-        st.write("You have skipped every topic that has an essential. Change that on Today.")
+        skipped = "You have skipped every topic that has an essential. Change that on Today."
+        widgets.panel("Am I ready?", widgets.prose(skipped))
         return
-    st.write(
+    said = (
         f"**{'Not yet' if left else 'Yes'}.** You have answered **{total - left} of the {total}** "
         f"essentials for {plan.goal.role.capitalize()} right on two separate days. "
-        + (reach.pace() if left else "Today will keep them fresh.")
-    )
+    ) + (reach.pace() if left else "Today will keep them fresh.")
     rated = len(ready.of("only rated"))
-    st.caption(
+    rules = (
+        "An essential that has been right on one day fills half of its share of the bar. "
         "A card counts only if you type or say your answer before you turn it over."
-        + (f" **{rated}** of the rest you have rated without one." if rated else "")
-    )
+    ) + f" **{rated}** of the rest you have rated without one." * bool(rated)
+    bars = widgets.bars_html([_bar(*topic) for topic in ready.by_topic().items()], full=1)
+    widgets.panel("Am I ready?", widgets.prose(said), bars, widgets.prose(rules, "sw-quiet"))
     if left and plan.toward_ready():
         if st.button("Work on what is left", type="primary"):
             st.session_state[WORKING_ON] = plan.now.date()
@@ -58,8 +59,6 @@ def _bar(topic: str, found: list[Standing]) -> tuple[str, float, str]:
 
 
 def _what_is_left(ready: Readiness) -> None:
-    widgets.bars([_bar(topic, found) for topic, found in ready.by_topic().items()], full=1)
-    st.caption("An essential that has been right on one day fills half of its share of the bar.")
     if (box := st.expander("What is left", key="what-is-left", on_change="rerun")).open:
         for standing, heading in _LEFT.items():
             if found := ready.of(standing):

@@ -1,5 +1,6 @@
 """One page to print and take to the call."""
 
+from functools import cache
 from textwrap import shorten
 
 import streamlit as st
@@ -23,12 +24,14 @@ def _in_brief(step: Formula) -> Line:
     return Line(step.label, forms=forms, result=str(step))
 
 
+@cache
 def _formulas() -> str:
+    figures = "".join(f'<p class="sw-text sw-quiet">{widgets.symbols(x)}</p>' for x in givens())
     columns = (
-        f"<section><h4>{heading}</h4>{widgets.working_html(map(_in_brief, formulas))}</section>"
+        f"<section><h2>{heading}</h2>{widgets.working_html(map(_in_brief, formulas))}</section>"
         for heading, formulas in key_formulas().items()
     )
-    return f'<div class="sw-columns">{"".join(columns)}</div>'
+    return f'{figures}<div class="sw-columns">{"".join(columns)}</div><h2>Your weak points</h2>'
 
 
 def _weak_points(histories: Histories) -> str:
@@ -47,9 +50,5 @@ def _weak_points(histories: Histories) -> str:
 def sheet(histories: Histories) -> None:
     st.html(_PRINT, unsafe_allow_javascript=True)
     with st.container(key="sheet", gap="small"):
-        with st.container(gap=None):
-            for line in givens():
-                widgets.say(line, "sw-quiet")
         st.html(_formulas())
-        st.markdown("#### Your weak points")
         st.markdown(_weak_points(histories), unsafe_allow_html=True)

@@ -28,12 +28,11 @@ def _export(learner: Learner) -> None:
     cards = deck(learner)
     st.header("Export")
     with st.container(horizontal=True):
-        st.download_button(
+        exported = st.download_button(
             "All my progress",
             lambda: export_progress(learner),
             f"shapewise-{session.now():%Y-%m-%d}.json",
             "application/json",
-            on_click="ignore",
         )
         st.download_button(
             "Cards for Anki",
@@ -51,7 +50,8 @@ def _export(learner: Learner) -> None:
         st.caption(
             f"You keep {used} on this server, of the {store.limits.learner_mb:,} MB allowed."
         )
-    for problem in what_is_left_out(learner):
+    # Only now, since it reads the whole log.
+    for problem in what_is_left_out(learner) if exported else ():
         st.warning(widgets.plain(problem))
 
 
@@ -74,4 +74,4 @@ def _own_cards() -> None:
         st.page_link("pages/cards.py", label=label, query_params={"view": view})
     if not session.hosted():
         widgets.say(f"Or save a .toml file like this in {deck_folder()}, and it joins the deck.")
-        st.code('[[card]]\nid = "my-first"\nquestion = "…"\nanswer = "…"\npoints = ["…"]', "toml")
+        st.code('[[card]]\nid = "my-first"\nquestion = "…"\nanswer = "…"\npoints = ["…"]', None)

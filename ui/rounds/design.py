@@ -13,7 +13,7 @@ from questions.rounds.playing import marking_of
 from ui.common import session, widgets
 from ui.common.streamlit_dom.page import to_the_top
 from ui.drill import drill
-from ui.scenarios import design
+from ui.scenarios import design, parts
 
 
 def _marked(event: Event) -> None:
@@ -57,6 +57,7 @@ def play(state: DesignRound) -> None:
             _marked(state.answers[step])
         else:
             drill.ask_problem(turn, hints=False)
+    parts.meanwhile(state.note, lambda: (brief.first, brief.change))
 
     def move_on() -> None:
         if not turn.just_shown:

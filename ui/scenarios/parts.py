@@ -2,11 +2,14 @@
 
 import html
 import random
-from collections.abc import Collection, Iterable
+import threading
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 
 import streamlit as st
 from msgspec.structs import replace
 
+from core.errors import Refusal
 from questions.progress.events import Event
 from questions.progress.notes import Rehearsal
 from questions.progress.turn import Turn
@@ -15,9 +18,21 @@ from questions.scenarios.trial import Check
 from ui.common import session
 
 
-def start(kind: str, among: Collection[str]) -> None:
-    item = rehearsal.least_practised(among, session.learner().histories(), random.Random())
-    session.save_note(kind, Rehearsal(item))
+def draw_one(among: Collection[str]) -> Rehearsal:
+    histories = session.learner().histories()
+    return Rehearsal(rehearsal.least_practised(among, histories, random.Random()))
+
+
+def meanwhile(note: Rehearsal, simulate: Callable[[], object]) -> None:
+    """Runs a rehearsal's simulations, once, while the learner reads. Their results are cached."""
+
+    def quietly() -> None:
+        with suppress(Refusal):  # The step that needs them will say so.
+            simulate()
+
+    if st.session_state.get("rehearsal-prepared") != note.id:
+        st.session_state["rehearsal-prepared"] = note.id
+        threading.Thread(target=quietly, daemon=True).start()
 
 
 def leave_button(kind: str, note: Rehearsal, label: str) -> None:

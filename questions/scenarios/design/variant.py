@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import Final, NamedTuple
 
+from core.aside import aside
 from core.errors import Refusal
 from core.units import show
 from questions.generators.registry import generate
@@ -43,6 +44,7 @@ class Task(NamedTuple):
         return found
 
 
+@aside
 def solved(needs: Needs) -> Task:
     """Targets that no design meets are eased until one does."""
     for _ in range(_MOST_EASINGS):

@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Callable, Mapping, Sequence
 from typing import Final, NamedTuple
 
+from core.aside import aside
 from core.sizing.shard import shard
 from core.sizing.simulator.extent import slices
 from core.sizing.simulator.request import Request
@@ -152,6 +153,7 @@ def _scale(values: list[float], unit: str, may_be_log: bool) -> Axis:
     return axis("", [0, top / 2, top], unit)
 
 
+@aside
 def dashboard(before: Service, after: Service, targets: Latency) -> dict[str, Chart]:
     """One run, in which the first service becomes the second at noon."""
     each = before.rate / slices(before.load, before.fleet)

@@ -24,7 +24,12 @@ def script_data(value: object) -> str:
 
 
 def handle_keys_and_links() -> None:
-    run_script(files.read("common/streamlit_dom/keys.js", "common/streamlit_dom/links.js"))
+    """As a component, so that Streamlit fetches its code for those before a card waits for it."""
+    script = files.read("common/streamlit_dom/keys.js", "common/streamlit_dom/links.js")
+    mount = st.components.v2.component(
+        "keys", js=f"{script}export default () => {{}};", isolate_styles=False
+    )
+    mount(key="keys")
 
 
 def to_the_top(once_for: object) -> None:
