@@ -11,6 +11,7 @@ from ui.common.streamlit_dom.page import apply_style, handle_keys_and_links
 from ui.common.widgets import refusals
 from ui.glossary.glossary import offer_glossary
 from ui.navigation.bar import Entry, draw_bar
+from ui.server.batching import WholeReruns
 from ui.server.gate import NeedsKey, OwnPagesOnly
 from ui.server.guests import GuestCookie
 from ui.startup import startup, wait_until_loaded
@@ -71,6 +72,7 @@ app = st.App(
     middleware=[
         Middleware(GuestCookie) if session.hosted() else Middleware(NeedsKey),
         Middleware(OwnPagesOnly),
+        Middleware(WholeReruns),
     ],
 )
 

@@ -11,16 +11,14 @@ from benchmarks.harness import settle
 PAUSE_MS = 100  # Before each press, so that it is not charged for painting what came before it.
 
 # It resolves at the end of the first frame in which the text under `selector` is another.
-# With `whole`, a rerun must have begun and ended too.
+# With `whole`, the rerun must have ended too.
 CHANGED = """(root, selector, whole) => new Promise((resolve, reject) => {
   setTimeout(() => reject(new Error(`${selector} did not change in 30 s`)), 30000);
   const read = () => root.querySelector(selector)?.textContent;
   const before = read();
   const running = () => !document.querySelector('[data-test-script-state="notRunning"]');
-  let ran = false;
   const watcher = new MutationObserver(() => {
-    if (whole && (running() ? (ran = true) : !ran)) return;
-    if (!read() || read() === before) return;
+    if (!read() || read() === before || (whole && running())) return;
     watcher.disconnect();
     requestAnimationFrame(() => setTimeout(() => resolve(performance.now())));
   });

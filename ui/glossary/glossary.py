@@ -5,7 +5,7 @@ from functools import cache
 from questions.glossary.catalogue import AFTER_A_NUMBER, TOKEN, glossary
 from questions.glossary.finding import LONGEST
 from ui.common import files
-from ui.common.streamlit_dom.page import run_script, script_data
+from ui.common.streamlit_dom.page import run_module, script_data
 
 
 @cache
@@ -27,4 +27,4 @@ def _script() -> str:
 
 
 def offer_glossary() -> None:
-    run_script(_script())
+    run_module("glossary", _script())

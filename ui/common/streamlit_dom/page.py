@@ -1,6 +1,7 @@
 """Styling the page, and running scripts that reach into it."""
 
 import json
+from functools import cache
 
 import streamlit as st
 
@@ -8,8 +9,13 @@ from ui.common import files
 
 
 def apply_style(*paths: str) -> None:
-    sheets = files.read(*paths, "common/streamlit_dom/restyle.css")
-    st.html(f"<style>{sheets}</style>")
+    st.html(_style(*paths, "common/streamlit_dom/restyle.css"))
+
+
+@cache
+def _style(*paths: str) -> str:
+    """On one line, which Streamlit takes less time over."""
+    return f"<style>{' '.join(files.read(*paths).split())}</style>"
 
 
 def run_script(script: str, once_for: object = None) -> None:
@@ -23,13 +29,15 @@ def script_data(value: object) -> str:
     return json.dumps(value, separators=(",", ":")).replace("<", "\\u003c")
 
 
+def run_module(name: str, script: str) -> None:
+    """For a long script that never changes. `st.html` would comb through it in every rerun."""
+    source = f"{script}\nexport default () => {{}};"
+    st.components.v2.component(name, js=source, isolate_styles=False)(key=name)
+
+
 def handle_keys_and_links() -> None:
-    """As a component, so that Streamlit fetches its code for those before a card waits for it."""
-    script = files.read("common/streamlit_dom/keys.js", "common/streamlit_dom/links.js")
-    mount = st.components.v2.component(
-        "keys", js=f"{script}export default () => {{}};", isolate_styles=False
-    )
-    mount(key="keys")
+    """Being a component, it also has Streamlit fetch the code for those before a card needs it."""
+    run_module("keys", files.read("common/streamlit_dom/keys.js", "common/streamlit_dom/links.js"))
 
 
 def to_the_top(once_for: object) -> None:
