@@ -24,11 +24,11 @@ _READING_MS: Final = 2000  # For a new page, whose simulations are run meanwhile
 Timed = Iterator[tuple[str, float]]
 
 
-def press(page: Page, key: str = "Enter", on: Locator | None = None) -> float:
+def press(page: Page, key: str = "Enter", on: Locator | None = None, changes: str = MAIN) -> float:
     page.wait_for_timeout(_BREATH_MS)
     if on:
         on.first.focus()
-    return timed_press(page, key, MAIN, whole=True)
+    return timed_press(page, key, changes, whole=True)
 
 
 def button(page: Page, name: str) -> Locator:
@@ -73,10 +73,12 @@ def rapid_fire(page: Page) -> Timed:
 
 
 def browse(page: Page) -> Timed:
-    for word in cycle(("cache", "attention")):
+    result = f"{MAIN} summary"
+    for word in cycle(("cache", "softmax", "expert", "batch", "gradient", "rope")):
         (box := page.get_by_label("Search")).fill(word)
-        yield "Flash cards: search", press(page, on=box)
-        yield "Flash cards: open a result", press(page, on=page.locator(f"{MAIN} summary"))
+        yield "Flash cards: search", press(page, on=box, changes=result)
+        opened = press(page, on=page.locator(result), changes='[data-testid="stExpanderDetails"]')
+        yield "Flash cards: open a result", opened
 
 
 def progress(page: Page) -> Timed:
@@ -117,7 +119,7 @@ SCENES: Final[dict[Callable[[Page], Timed], tuple[str, int]]] = {
     practice: ("practice", 2),
     lesson: ("learn?lesson=kv-cache&step=1", 2),
     rapid_fire: ("rapid?mix=typed", 1),
-    browse: ("cards?view=browse", 2),
+    browse: ("cards?view=browse&search=norm", 2),
     progress: ("progress", 3),
     design: ("design", 4),
     incident: ("incident", 4),

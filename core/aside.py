@@ -11,7 +11,8 @@ from typing import Any, Final, ParamSpec, TypeVar, cast
 
 from core.child import Limits, WarmChild
 
-P, T = ParamSpec("P"), TypeVar("T")
+P = ParamSpec("P")
+T = TypeVar("T")
 LIMITS: Final = Limits(answer=120, turn=60)
 _child: WarmChild | None = None
 

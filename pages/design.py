@@ -16,12 +16,12 @@ def set_up(*, first: bool) -> None:
     titles = {ANY: "Surprise me"} | {name: brief.title for name, brief in BRIEFS.items()}
     chosen = url.select("Brief", "brief", titles, ANY)
     among = BRIEFS if chosen == ANY else [chosen]
+
+    def start() -> None:
+        session.save_note(design.KIND, parts.draw_one(among))
+
     button = widgets.main_button if first else st.button
-    button(
-        "Start the round",
-        "start",
-        on_click=lambda: session.save_note(design.KIND, parts.draw_one(among)),
-    )
+    button("Start the round", "start", on_click=start)
 
 
 st.title("Design round")

@@ -3,6 +3,7 @@
 import gc
 import sys
 import threading
+import time
 import webbrowser
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -13,12 +14,14 @@ from streamlit import config
 
 from core.aside import use_a_child
 from core.errors import Refusal
+from questions.cards.card import built_in, templates
 from questions.progress import rebuild
 from questions.progress.sharing import Limits
 from ui.common import session
 from ui.server import network
 from ui.server.launch_key import link_with_key, link_with_ticket
 
+_QUIET_SECONDS: Final = 8
 _loaded: Final = threading.Event()
 _loaded.set()
 
@@ -52,6 +55,11 @@ def _load() -> None:
         gc.freeze()  # It all lasts, so no collection need pause a rerun to look through it.
         gc.enable()
         _loaded.set()
+    # Once the first page is long drawn. Filling in some cards' figures takes a second.
+    time.sleep(_QUIET_SECONDS)
+    with suppress(Refusal):
+        for card_id in templates():
+            built_in(card_id)
 
 
 def wait_until_loaded() -> None:

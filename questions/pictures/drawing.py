@@ -7,15 +7,25 @@ from core.units import show
 
 Hue = Literal["blue", "orange", "green", "red", "purple", "sky", "grey"]
 
-# A thing has one colour in every picture, which is the one that it has on the Size page.
+# A thing has one colour in every picture and chart.
 WEIGHTS: Final = "blue"
 CACHE: Final = "green"
 ACTIVATIONS: Final = "purple"
 OVERHEAD: Final = "orange"
 UNUSED: Final = "grey"
 LOST: Final = "red"
+GRADIENTS: Final = "orange"
+OPTIMISER: Final = "sky"
 ATTENTION: Final = "sky"
 FFN: Final = "orange"
+HUES: Final[dict[str, Hue]] = {
+    "Weights": WEIGHTS, "Cache": CACHE, "Activations": ACTIVATIONS, "Overhead": OVERHEAD,
+    "Gradients": GRADIENTS, "Optimiser": OPTIMISER, "The logits": UNUSED, "Unused": UNUSED,
+    # Decode waits on reading the weights, and prefill on arithmetic, so they share those colours.
+    "Bandwidth": WEIGHTS, "Decode": WEIGHTS, "Arithmetic": ACTIVATIONS, "Prefill": ACTIVATIONS,
+    "Queued": OVERHEAD, "Preempted": LOST,
+}  # fmt: skip
+"""By the name that a key shows."""
 SERIES: Final[tuple[Hue, ...]] = ("blue", "orange", "green", "purple", "sky", "red")
 """For things that differ only in number, such as devices or heads."""
 

@@ -111,6 +111,8 @@ class Rehearsal(Record, frozen=True):
     stopped: bool = False
     id: str = field(default_factory=new_id)
     seed: Annotated[int, Meta(ge=0, le=2**62)] = field(default_factory=lambda: secrets.randbits(31))
+    sketch: Annotated[str, Meta(max_length=1000)] = ""
+    """The design in this step's form, as JSON, before it is committed."""
 
 
 def is_usable(note: Event) -> bool:

@@ -5,6 +5,7 @@ that short problem. The asking and the designs are two parts of the brief's item
 """
 
 import json
+from contextlib import suppress
 from typing import Final, NamedTuple
 
 import msgspec
@@ -71,7 +72,17 @@ class DesignRound(NamedTuple):
         return turn
 
     def moved_on(self) -> Rehearsal:
-        return replace(self.note, step=self.step + 1)
+        return replace(self.note, step=self.step + 1, sketch="")
+
+    def sketching(self, design: Design) -> Rehearsal:
+        return replace(self.note, sketch=json.dumps(design))
+
+    @property
+    def sketch(self) -> Design | None:
+        """What was in the form before a reload."""
+        with suppress(Refusal):
+            return read_design(self.task(self.stage), self.note.sketch)
+        return None
 
 
 def resume(learner: Learner) -> DesignRound | None:

@@ -51,7 +51,7 @@ def test_a_line_is_marked_explained_and_saved(visit, stored):
 
 def test_by_keyboard_on_a_phone(visit, stored):
     page = visit("/coding?bug=bug-10", width=390)
-    listing = page.locator(".st-key-listing [role=radiogroup]")
+    listing = page.locator(".sw-listing fieldset")
     assert listing.evaluate("box => box.scrollWidth <= box.clientWidth")
     # A line's number starts in the gutter, which is inside its code and so clear of its button.
     indent, gutter = listing.locator("code").first.evaluate(

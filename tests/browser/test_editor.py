@@ -92,6 +92,15 @@ def test_without_the_key_the_page_says_how_to_get_it(visit):
     expect(page.locator(".sw-editor")).to_have_count(0)
 
 
+def test_a_browser_that_has_only_the_cookie_gets_no_editor(visit):
+    owner, other = visit(f"{PAGE}&key={launch_key()}"), visit("/learn")
+    expect(code_box(owner)).to_be_visible()
+    other.context.add_cookies(owner.context.cookies())
+    other.goto(owner.url)
+    expect(other.get_by_text("open the link that was printed")).to_be_visible()
+    expect(other.locator(".sw-editor")).to_have_count(0)
+
+
 @pytest.mark.hosted
 def test_a_hosted_app_has_only_the_terminal_route(visit):
     page = visit(f"{PAGE}&key={launch_key()}")

@@ -13,7 +13,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from benchmarks.harness import LOOKUP, ROOT, Server
-from ui.server.launch_key import cookie_name, holds_key, launch_key
+from ui.server.launch_key import launch_key
 
 STREAMLIT_RUN = (sys.executable, "-m", "streamlit", "run", str(ROOT / "app.py"))
 NAME = "study.example.org"
@@ -108,11 +108,27 @@ def test_a_wrong_key_is_refused(opened, wrong):
 def test_the_link_trades_its_key_for_a_cookie(opened):
     key = printed_link(opened).partition("key=")[2]
     reply = ask(opened, f"/cards?topic=kv&key={key.upper()}&search=a+b")
-    assert (reply.status_code, reply.headers["location"]) == (303, "./cards?topic=kv&search=a+b")
+    assert 'location.replace("./cards?topic=kv&search=a+b")' in reply.text
+    program = ask(opened, f"/cards?key={key}", accept="*/*")
+    assert (program.status_code, program.headers["location"]) == (303, "./cards")
     assert {"HttpOnly", "SameSite=Lax"} <= set(reply.headers["set-cookie"].split("; "))
     cookie = cookie_from(opened)
     assert ask(opened, cookie=cookie).status_code == 200
     assert connects(opened, "192.168.1.20:8501", cookie=cookie)
+
+
+def test_the_cookie_which_any_port_is_sent_does_not_give_away_the_key(opened):
+    key, cookie = printed_link(opened).partition("key=")[2], cookie_from(opened)
+    assert key not in cookie
+    for offered in ("", "0" * 32, cookie.partition("=")[2]):
+        reply = ask(opened, f"/?key={offered}", cookie=cookie)
+        assert reply.status_code == 303 and key not in f"{reply.text}{reply.headers}"
+
+
+def test_nothing_in_the_link_reaches_the_script_that_keeps_the_key(opened):
+    key = printed_link(opened).partition("key=")[2]
+    reply = ask(opened, f"/%22%5C%3Cb?key={key}&%22=%3C/script%3E%22%5C")
+    assert '("./%22%5C%3Cb?%22=%3C%2Fscript%3E%22%5C")' in reply.text
 
 
 def test_the_qr_code_is_the_link(opened):
@@ -138,7 +154,7 @@ def test_on_loopback_this_machine_needs_no_key(local):
 def test_on_loopback_the_printed_link_has_the_key(local):
     key = (local.data / "launch-key").read_text()
     assert f"http://localhost:{local.port}/?key={key}" in local.log.read_text()
-    assert f"={key};" in ask(local, f"/?key={key}").headers["set-cookie"]
+    assert key in ask(local, f"/?key={key}").text
 
 
 def test_the_browser_is_opened_with_a_ticket_that_gets_the_key_once(tmp_path):
@@ -217,4 +233,3 @@ def test_the_key_is_kept_private_and_a_spoilt_one_is_replaced(data_dir, left):
     key = launch_key()
     assert len(key) == 32 and file.read_text() == key
     assert sys.platform == "win32" or file.stat().st_mode & 0o077 == 0
-    assert holds_key({cookie_name(): key}) and not holds_key({})

@@ -9,7 +9,7 @@ from core.errors import Refusal
 from questions.coding.catalogue import find_exercise
 from questions.coding.report import Report
 from ui.coding import editor, permission
-from ui.server.launch_key import cookie_name, launch_key
+from ui.server.launch_key import cookie_name, cookie_pass, launch_key
 
 ATTENTION = find_exercise("attention")
 RUN = {"code": "x = 1", "edited": 1, "run": "first"}
@@ -30,10 +30,11 @@ def ran(monkeypatch):
     return codes
 
 
-@pytest.mark.parametrize("case", ["no key", "another key", "hosted"])
+@pytest.mark.parametrize("case", ["no key", "another key", "only the cookie", "hosted"])
 def test_nothing_is_run_or_saved_without_the_right(case, cookies, ran, learner, monkeypatch):
+    shown = {"another key": "0" * 32, "only the cookie": cookie_pass(), "hosted": launch_key()}
     if case != "no key":
-        cookies[cookie_name()] = launch_key() if case == "hosted" else "0" * 32
+        cookies[cookie_name()], st.session_state[permission.SHOWN] = cookie_pass(), shown[case]
     monkeypatch.setenv("SHAPEWISE_HOSTED", str(int(case == "hosted")))
     editor.receive(ATTENTION, RUN)
     assert "may not" in st.session_state["reported"]
@@ -43,9 +44,9 @@ def test_nothing_is_run_or_saved_without_the_right(case, cookies, ran, learner, 
 
 
 def test_the_key_is_asked_for_at_every_run(cookies, ran):
-    cookies[cookie_name()] = launch_key()
+    st.session_state[permission.SHOWN] = launch_key()
     editor.receive(ATTENTION, RUN)
-    cookies.clear()
+    del st.session_state[permission.SHOWN]
     editor.receive(ATTENTION, RUN | {"code": "x = 2"})
     assert ran == ["x = 1"]
 
@@ -56,6 +57,6 @@ def test_the_key_is_asked_for_at_every_run(cookies, ran):
     ids=["nothing", "text", "bad time", "too long", "only a save"],
 )
 def test_only_a_sound_request_for_a_check_runs_anything(message, cookies, ran):
-    cookies[cookie_name()] = launch_key()
+    st.session_state[permission.SHOWN] = launch_key()
     editor.receive(ATTENTION, message)
     assert ran == []

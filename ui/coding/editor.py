@@ -12,6 +12,8 @@ from questions.coding.report import Report
 from questions.coding.runner import warm_up
 from questions.coding.saving import answer_from
 from questions.progress.notes import LAST_EDIT, MAX_DRAFT
+from questions.study import cards_from_misses
+from ui.cards import after_a_miss
 from ui.coding import permission
 from ui.coding.results import show_results
 from ui.common import files, session
@@ -104,7 +106,9 @@ def _editor_and_results(exercise: Exercise) -> None:
             on_run_change=lambda: receive(exercise, st.session_state[key].get("run")),
         )
     if last.report:
-        show_results(last.report)
+        show_results(report := last.report)
+        if report.counts and not report.passed:
+            after_a_miss.offer(lambda: cards_from_misses.of_exercise(exercise, report), "exercise")
     if (foreign := drafts.foreign()) is not None:
         _offer(exercise, foreign)
 

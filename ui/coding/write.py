@@ -15,13 +15,18 @@ from ui.drill import drill
 
 
 def write_it(exercise: Exercise) -> None:
+    if permission.ask_for_the_key():
+        _workbench(exercise)
+
+
+def _workbench(exercise: Exercise) -> None:
     st.html(f"<style>{files.read('coding/coding.css')}</style>")
     with st.container(key="workbench"):
         task, work = st.columns([2, 3], gap="medium")
     with task:
         show_task(exercise)
     with work:
-        if session.holds_key():
+        if permission.holds_key():
             editor(exercise)
             if (
                 box := st.expander("Or work in your terminal", key="terminal", on_change="rerun")
@@ -58,6 +63,8 @@ def _terminal_route(exercise: Exercise) -> None:
 
 def ask_exercise(turn: Turn) -> None:
     """In the day's queue. The editor or the terminal saves the answer, and this looks for it."""
+    if not permission.ask_for_the_key():
+        return
     exercise, learner, now = EXERCISES[turn.item], session.learner(), session.now()
     shown = now - timedelta(seconds=turn.seconds)
 
@@ -67,7 +74,7 @@ def ask_exercise(turn: Turn) -> None:
         if not turn.over:
             st.toast("No new check of this exercise is saved yet.")
 
-    if session.holds_key() and st.session_state.get("exercise-turn") != turn.id:
+    if permission.holds_key() and st.session_state.get("exercise-turn") != turn.id:
         st.session_state["exercise-turn"] = turn.id
         forget_check(exercise)
         # Code that has passed would leave nothing to do. Code that has not is still to be mended.
@@ -76,16 +83,16 @@ def ask_exercise(turn: Turn) -> None:
     again = turn.source.endswith(":miss")
     say(f"Write it{' again' * again}: {exercise.title}", "sw-prompt")
     say("This is on top of today's minutes.", "sw-quiet")
-    if again and not session.holds_key():
+    if again and not permission.holds_key():
         say("Move your last file away, or work in an empty folder, so that you start from nothing.")
     with st.container(horizontal=True, vertical_alignment="center"):
         report = last_check(exercise).report
         passed = bool(report and report.passed)
-        done = "I have checked it" + " in a terminal" * session.holds_key()
+        done = "I have checked it" + " in a terminal" * permission.holds_key()
         st.button(
             "Next" if passed else done,
-            type="primary" if passed or not session.holds_key() else "secondary",
+            type="primary" if passed or not permission.holds_key() else "secondary",
             on_click=checked,
         )
         drill.put_off_button(turn, "put-off-exercise")
-    write_it(exercise)
+    _workbench(exercise)

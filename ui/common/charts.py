@@ -1,8 +1,10 @@
 """One look for every chart, in light and dark."""
 
-from typing import TYPE_CHECKING, Final
+from typing import TYPE_CHECKING, Final, get_args
 
 import streamlit as st
+
+from questions.pictures.drawing import HUES, Hue
 
 if TYPE_CHECKING:
     import plotly.graph_objects as go
@@ -11,6 +13,9 @@ if TYPE_CHECKING:
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY = COLOURS = (
     "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#8A8F98",
 )  # fmt: skip
+BY_HUE: Final = dict(zip(get_args(Hue), COLOURS, strict=True))
+OF: Final = {name: BY_HUE[hue] for name, hue in HUES.items()}
+"""The colour of each resource and phase, which is the one that it has in the lessons."""
 _CONFIG: Final = {"displayModeBar": False}
 
 

@@ -16,7 +16,6 @@ from questions.progress.learner import LOCAL, Learner
 from questions.progress.location import database_url
 from questions.progress.sharing import GUEST, Limits, SharedStore
 from questions.progress.store import Store, StoreError
-from ui.server import launch_key
 from ui.server.guests import COOKIE, is_token
 
 
@@ -27,11 +26,6 @@ def hosted() -> bool:
 
 def signed_in() -> bool:
     return hosted() and bool(st.user.get("is_logged_in") and st.user.get("sub"))
-
-
-def holds_key() -> bool:
-    """Whether this browser has opened the link with the launch key. Hosted, none has."""
-    return not hosted() and launch_key.holds_key(st.context.cookies)
 
 
 def has_cookie() -> bool:

@@ -9,14 +9,15 @@ import plotly.graph_objects as go
 from core.measure.records import Result, Timing
 from core.measure.sweeps import Metric, Sweep, at_floor
 from core.units import GB, number, show
-from ui.common.charts import BLUE, GREY, ORANGE
+from ui.common.charts import BLUE, GREY, OF, ORANGE
 
 _METRICS: Final = {"seconds": ("Step time, ms", 1000), "tokens_per_s": ("Tokens a second", 1)}
 _LOOKS: Final = ((BLUE, "circle"), (ORANGE, "diamond"))
 
 
 def _series(result: Result) -> Iterator[tuple[list[Timing], dict[str, Any]]]:
-    for name, (colour, symbol) in zip(result.series, _LOOKS, strict=False):
+    for name, (usual, symbol) in zip(result.series, _LOOKS, strict=False):
+        colour = OF.get(name, usual)
         marker = {"color": colour, "symbol": symbol, "size": 9}
         style = {"name": name, "marker": marker, "line": {"color": colour}}
         yield [timing for timing in result.timings if timing.series == name], style

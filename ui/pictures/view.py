@@ -16,10 +16,8 @@ from questions.pictures.picture import Control, Settings, Value
 from ui.common import charts, files
 from ui.pictures import markup
 
-_HUES = ("blue", "orange", "green", "red", "purple", "sky", "grey")
 _PALETTE = "".join(
-    f".sw-picture .{hue} {{ --hue: {colour}; }}"
-    for hue, colour in zip(_HUES, charts.COLOURS, strict=True)
+    f".sw-picture .{hue} {{ --hue: {colour}; }}" for hue, colour in charts.BY_HUE.items()
 )
 
 

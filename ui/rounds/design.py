@@ -10,6 +10,8 @@ from questions.progress.events import Event
 from questions.progress.turn import Turn
 from questions.rounds.design import ASK, CHANGE, DESIGN, KIND, NAPKIN, STAGES, DesignRound
 from questions.rounds.playing import marking_of
+from questions.scenarios.design.needs import Design
+from ui.cards import after_a_miss
 from ui.common import session, widgets
 from ui.common.streamlit_dom.page import to_the_top
 from ui.drill import drill
@@ -21,20 +23,26 @@ def _marked(event: Event) -> None:
     widgets.say(question.prompt)
     widgets.verdict(marking_of(event), event.typed, question.answer_in_full)
     drill.explain(question)
+    if not event.right:
+        after_a_miss.offer_problem(question, marking_of(event), event.id)
 
 
 def _design(state: DesignRound, turn: Turn) -> None:
     brief, task = state.variant, state.task(state.stage)
+
+    def keep(chosen: Design) -> None:
+        session.save_note(KIND, state.sketching(chosen))
+
     if turn.saved:
         design.verdict(task, state.design(state.stage))
     elif state.stage == DESIGN:
         widgets.say(f"“{brief.pitch}”", "sw-prompt")
         design.requirements(task.needs, state.note.opened)
-        design.form(turn, task, priced="gpus" in state.note.opened)
+        design.form(turn, task, state.sketch, keep, priced="gpus" in state.note.opened)
     else:
         widgets.say(f"“{brief.change[0]} What do you change?”", "sw-prompt")
         design.requirements(task.needs, before=brief.first.needs)
-        design.form(turn, task, state.design(DESIGN))
+        design.form(turn, task, state.sketch or state.design(DESIGN), keep)
 
 
 def play(state: DesignRound) -> None:
@@ -91,4 +99,4 @@ def debrief(state: DesignRound) -> None:
         with st.expander("The requirements", key=f"needs-{stage}"):
             design.requirements(task.needs)
         design.verdict(task, chosen)
-        design.beside_the_cheapest(task, chosen)
+        design.beside_the_cheapest(task, chosen, stage)

@@ -13,6 +13,8 @@ from questions.rounds import design as round_
 from questions.rounds import rehearsal
 from questions.scenarios.design.needs import Design, Needs
 from questions.scenarios.design.variant import Task, variant
+from questions.study import cards_from_misses
+from ui.cards import after_a_miss
 from ui.common import widgets
 from ui.common.streamlit_dom.page import to_the_top
 from ui.drill import drill
@@ -70,6 +72,8 @@ def on_the_asking(note: Rehearsal) -> None:
     ]
     heading = "You designed without the facts" if missed else "You asked all that is essential"
     parts.verdict(not missed, heading, below="".join(lines))
+    if missed:
+        after_a_miss.offer(lambda: cards_from_misses.of_asking(brief), "asking")
 
 
 def requirements(
@@ -89,20 +93,31 @@ def requirements(
     st.html(f'<dl class="sw-needs">{"".join(rows)}</dl>')
 
 
-def _field(control: Control, key: str, start: Design, offered: Collection[str]) -> None:
+def _field(
+    control: Control, key: str, start: Design, offered: Collection[str], keep: Callable[[], None]
+) -> None:
     value = start[control.name]
     if control.slides:
         least, most = int(control.values[0]), int(control.values[-1])
-        st.number_input(control.label, least, most, int(value), key=key, width=170)
+        st.number_input(control.label, least, most, int(value), key=key, on_change=keep, width=170)
     elif isinstance(value, bool):
-        st.checkbox(control.label, value, key=key)
+        st.checkbox(control.label, value, key=key, on_change=keep)
     else:
         values = [v for v in control.values if control.name != "gpu" or not offered or v in offered]
         chosen = values.index(value) if value in values else 0
-        st.radio(control.label, values, chosen, control.label_of, key, horizontal=True)
+        st.radio(
+            control.label, values, chosen, control.label_of, key, on_change=keep, horizontal=True
+        )
 
 
-def form(turn: Turn, task: Task, start: Design | None = None, *, priced: bool = True) -> None:
+def form(
+    turn: Turn,
+    task: Task,
+    start: Design | None = None,
+    keep: Callable[[Design], None] = lambda _: None,
+    *,
+    priced: bool = True,
+) -> None:
     """Without `priced`, the learner has not asked which GPUs there are, and is offered all."""
     needs = task.needs
     keys = {control.name: f"{control.name}-{turn.id}" for control in needs.controls}
@@ -117,7 +132,13 @@ def form(turn: Turn, task: Task, start: Design | None = None, *, priced: bool = 
 
     with st.container(horizontal=True, gap="medium", key="design-form"):
         for control in needs.controls:
-            _field(control, keys[control.name], first, dict(needs.prices) if priced else ())
+            _field(
+                control,
+                keys[control.name],
+                first,
+                dict(needs.prices) if priced else (),
+                lambda: keep(chosen()),
+            )
     with st.container(horizontal=True, vertical_alignment="center"):
         st.button("Commit and run it", "commit", type="primary", on_click=commit)
         gpus = needs.gpus(chosen())
@@ -143,7 +164,7 @@ def verdict(task: Task, design: Design) -> None:
         widgets.say("That is cheaper than anything that our short search found.")
 
 
-def beside_the_cheapest(task: Task, design: Design) -> None:
+def beside_the_cheapest(task: Task, design: Design, key: str = "") -> None:
     rows = (
         (c.label, c.label_of(design[c.name]), c.label_of(task.cheapest[c.name]))
         for c in task.needs.controls
@@ -153,6 +174,8 @@ def beside_the_cheapest(task: Task, design: Design) -> None:
         widgets.say("By a rough estimate, with the fleet resized to suit:", "sw-quiet")
         for sentence in better:
             widgets.say(sentence)
+    if not task.needs.judge(design).right:
+        after_a_miss.offer(lambda: cards_from_misses.of_design(task, design), key)
 
 
 def design_again(turn: Turn) -> None:

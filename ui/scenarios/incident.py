@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterable
 import streamlit as st
 
 from core.units import show
-from questions.pictures.drawing import SERIES
 from questions.progress.notes import Rehearsal
 from questions.progress.turn import Turn
 from questions.rounds import incident as round_
 from questions.rounds import rehearsal
 from questions.scenarios.incidents.dashboard import ALERTS, Chart
 from questions.scenarios.incidents.incident import Incident, Outcome, incident
+from questions.study import cards_from_misses
+from ui.cards import after_a_miss
 from ui.common import widgets
 from ui.common.streamlit_dom.page import to_the_top
 from ui.drill import card_view, drill
@@ -27,7 +28,7 @@ _FILL = """export default ({ data, parentElement }) => {
 def _panel(chart: Chart) -> str:
     captions = "".join(
         f'<span><i class="{hue}"></i>{html.escape(caption)}</span>'
-        for hue, caption in zip(SERIES, chart.captions(), strict=False)
+        for hue, caption in zip(chart.hues, chart.captions(), strict=True)
     )
     return (
         f'<div role="group" aria-label="{html.escape(chart.title)}"><div aria-hidden="true">'
@@ -108,6 +109,8 @@ def _debrief(turn: Turn, case: Incident, note: Rehearsal, way_on: Callable[[], N
     if other := st.selectbox(label, case.fixes, None, case.fixes.__getitem__, key):
         _outcome(case, other, case.run_fix(other))
     card_view.link_to(cause.card, "Reread: ")
+    if not (response.named and response.outcome.restored):
+        after_a_miss.offer(lambda: cards_from_misses.of_incident(case))
 
 
 def handle(

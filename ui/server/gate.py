@@ -12,7 +12,16 @@ from starlette.websockets import WebSocketClose
 from streamlit import config
 
 from ui.server.cookies import is_page_load, with_cookie
-from ui.server.launch_key import PARAMETER, cookie_name, holds_key, is_key, launch_key, use_ticket
+from ui.server.launch_key import (
+    PARAMETER,
+    STORED_AS,
+    cookie_name,
+    cookie_pass,
+    holds_pass,
+    is_key,
+    launch_key,
+    use_ticket,
+)
 from ui.server.network import (
     host_and_port,
     is_loopback,
@@ -51,18 +60,31 @@ class NeedsKey:
             return await self.app(scope, receive, send)
         request = HTTPConnection(scope)
         offered = request.query_params.get(PARAMETER) if scope["type"] == "http" else None
-        held = use_ticket(offered or "") or is_key(offered or "") or holds_key(request.cookies)
+        has_link = use_ticket(offered or "") or is_key(offered or "")
+        held = has_link or holds_pass(request.cookies)
         if held and (offered or is_page_load(request)):
-            send = with_cookie(send, request, cookie_name(), launch_key())
+            send = with_cookie(send, request, cookie_name(), cookie_pass())
 
         reply: ASGIApp
-        if held or _is_from_this_machine(request) or _is_health_check(request):
+        if has_link and is_page_load(request):
+            reply = _handing_over_the_key(request)
+        elif held or _is_from_this_machine(request) or _is_health_check(request):
             reply = self.app if offered is None else RedirectResponse(_without_key(request), 303)
         elif scope["type"] == "websocket":
             reply = WebSocketClose()
         else:
             reply = HTMLResponse(_NO_KEY, 403, {"cache-control": "no-store"})
         await reply(scope, receive, send)
+
+
+def _handing_over_the_key(request: HTTPConnection) -> HTMLResponse:
+    """All that goes into the script is hexadecimal or percent-encoded."""
+    return HTMLResponse(
+        '<!doctype html><html lang="en"><meta name="color-scheme" content="light dark">'
+        f'<title>shapewise</title><script>try {{ localStorage.setItem("{STORED_AS}", '
+        f'"{launch_key()}") }} finally {{ location.replace("{_without_key(request)}") }}</script>',
+        headers={"referrer-policy": "no-referrer"},
+    )
 
 
 def _is_from_this_machine(request: HTTPConnection) -> bool:

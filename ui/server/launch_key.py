@@ -1,6 +1,12 @@
-"""The secret that shows a browser to belong to whoever started the app."""
+"""The secret that shows a browser to belong to whoever started the app.
+
+A browser sends its cookies to every port of a host, and so to any other user's server on a shared
+machine. So the cookie holds only a pass, made from the key, which opens the pages. Running code
+takes the key itself, which the browser keeps in its storage for this one port.
+"""
 
 import hashlib
+import hmac
 import os
 import re
 import secrets
@@ -15,6 +21,7 @@ from filelock import FileLock
 from questions.progress.location import data_folder
 
 PARAMETER: Final = "key"
+STORED_AS: Final = "shapewise-key"
 _tickets: set[str] = set()
 
 
@@ -41,12 +48,17 @@ def is_key(text: str) -> bool:
 
 
 def cookie_name() -> str:
-    """Cookies ignore ports, so two apps on one machine need two names."""
+    """Two apps on one machine need two names."""
     return f"shapewise_key_{hashlib.sha256(launch_key().encode()).hexdigest()[:8]}"
 
 
-def holds_key(cookies: Mapping[str, str]) -> bool:
-    return is_key(cookies.get(cookie_name(), ""))
+def cookie_pass() -> str:
+    return hmac.new(launch_key().encode(), b"\0pass", "sha256").hexdigest()
+
+
+def holds_pass(cookies: Mapping[str, str]) -> bool:
+    given = cookies.get(cookie_name(), "").encode(errors="replace")
+    return secrets.compare_digest(given, cookie_pass().encode())
 
 
 def link_with_key(address: str) -> str:

@@ -14,7 +14,7 @@ from core.sizing.estimate import Estimate, Speed
 from core.sizing.gap import Gap
 from core.sizing.simulator.series import Span
 from core.units import TB, number, show
-from ui.common.charts import BLUE, GREEN, GREY, ORANGE, PURPLE, RED
+from ui.common.charts import BLUE, GREEN, GREY, OF, ORANGE, RED
 
 Trace = dict[str, Any]
 
@@ -99,14 +99,14 @@ def roofline(found: Estimate, speed: Speed) -> go.Figure:
     x = [min(*reach, 2) / 2, ridge, max(reach) * 4]
     y = [min(peak, intensity * plan.gpu.bandwidth) / TB for intensity in x]
     traces = [
-        _line("Limit: bandwidth", x[:2], y[:2], BLUE),
-        _line("Limit: compute", x[1:], y[1:], GREEN, "dash"),
+        _line("Limit: bandwidth", x[:2], y[:2], OF["Bandwidth"]),
+        _line("Limit: compute", x[1:], y[1:], OF["Arithmetic"], "dash"),
         _point(f"Ridge: {ridge:,.0f}", ridge, peak / TB, GREY, "diamond", "top left"),
     ]
     for (name, work), symbol in zip(points.items(), ("circle", "square"), strict=True):
         intensity, rate = work.flops_per_byte, work.flops_per_s / TB
         label = f"{name}: {number(intensity)}"
-        traces.append(_point(label, intensity, rate, ORANGE, symbol, "bottom center"))
+        traces.append(_point(label, intensity, rate, OF.get(name, ORANGE), symbol, "bottom center"))
     return _figure(
         traces, xaxis=_axis("FLOPs for each byte read", log=True), yaxis=_axis("TFLOP/s", log=True)
     )
@@ -137,13 +137,13 @@ def over_time(spans: list[Span], start: float) -> go.Figure:
     traces = [
         _line("Running", x, [span.running for span in spans], BLUE),
         _line("Queued", x, [span.waiting + span.prefill_waiting for span in spans], ORANGE, "dot"),
-        _line("Cache in use", x, [span.cache_use for span in spans], GREEN) | {"yaxis": "y2"},
+        _line("Cache in use", x, [span.cache_use for span in spans], OF["Cache"]) | {"yaxis": "y2"},
     ]
     if preempted := [(time, span) for time, span in zip(x, spans, strict=True) if span.preemptions]:
         traces.append({
             "type": "scatter", "mode": "markers", "name": "Preemption", "yaxis": "y2",
             "x": [time for time, _ in preempted], "y": [span.cache_use for _, span in preempted],
-            "marker": {"color": PURPLE, "symbol": "x"},
+            "marker": {"color": OF["Preempted"], "symbol": "x"},
         })  # fmt: skip
     return _figure(
         traces,

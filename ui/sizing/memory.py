@@ -6,12 +6,8 @@ from typing import Final
 import streamlit as st
 
 from core.units import show
-from ui.common.charts import BLUE, GREEN, GREY, ORANGE, PURPLE
+from ui.common.charts import OF
 
-_COLOURS: Final = {
-    "Weights": BLUE, "Overhead": ORANGE, "Cache": GREEN, "Unused": GREY,
-    "Gradients": ORANGE, "Optimiser": GREEN, "Activations": PURPLE, "The logits": GREY,
-}  # fmt: skip
 _STYLE: Final = """
 .sw-memory { margin: 0; font-size: 0.875rem; font-variant-numeric: tabular-nums; }
 .sw-memory p { display: flex; flex-wrap: wrap; gap: 0 0.9rem; margin: 0 0 0.2rem; font-size: 1em; }
@@ -28,11 +24,11 @@ def memory_chart(rows: Mapping[str, Mapping[str, float]], limit: float) -> None:
 
     def bar(name: str, parts: Mapping[str, float]) -> str:
         key = "".join(
-            f'<span><i style="background: {_COLOURS[part]}"></i>{part} {show(size, "bytes")}</span>'
+            f'<span><i style="background: {OF[part]}"></i>{part} {show(size, "bytes")}</span>'
             for part, size in parts.items()
         )
         stack = "".join(
-            f'<i style="background: {_COLOURS[part]}; width: {size / full:.2%}"></i>'
+            f'<i style="background: {OF[part]}; width: {size / full:.2%}"></i>'
             for part, size in parts.items()
         )
         return (

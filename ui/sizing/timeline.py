@@ -8,14 +8,14 @@ from core.sizing.report import Report
 from core.sizing.simulator.request import Request
 from core.sizing.simulator.series import spans
 from core.units import show
-from ui.common.charts import BLUE, GREEN, ORANGE, PURPLE, draw
+from ui.common.charts import OF, draw
 from ui.common.widgets import say
 from ui.sizing import figures
 from ui.sizing.answers import NO_SPEED
 from ui.sizing.text import heading
 
 _ROWS: Final = 30
-_COLOURS: Final = {"Queued": ORANGE, "Prefill": GREEN, "Decode": BLUE, "Preempted": PURPLE}
+_COLOURS: Final = {name: OF[name] for name in ("Queued", "Prefill", "Decode", "Preempted")}
 _STYLE: Final = """
 .sw-timeline { margin: 0; font-size: 0.875rem; }
 .sw-timeline p { display: flex; flex-wrap: wrap; gap: 0 0.9rem; margin: 0.2rem 0; font-size: 1em; }

@@ -13,6 +13,7 @@ from questions.pictures.drawing import (
     ACTIVATIONS,
     CACHE,
     EMPTY,
+    HUES,
     OVERHEAD,
     SERIES,
     UNUSED,
@@ -152,7 +153,7 @@ def zero(stage: int, devices: int) -> Frame:
         training.memory_per_gpu(training.TrainingRun(spec, 1, gpus=devices, zero=level)).parts[:3]
         for level in (0, stage)
     )
-    key: dict[str, Hue] = {"Weights": WEIGHTS, "Gradients": "orange", "Optimiser": "green"}
+    key: dict[str, Hue] = {name: HUES[name] for name in ("Weights", "Gradients", "Optimiser")}
 
     def spans(device: int) -> Iterator[Span]:
         start = 0.0

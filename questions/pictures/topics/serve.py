@@ -17,6 +17,7 @@ from core.sizing.workload import Target, Workload
 from core.units import show
 from questions.pictures.drawing import (
     EMPTY,
+    HUES,
     SERIES,
     UNUSED,
     Axis,
@@ -33,7 +34,7 @@ from questions.pictures.drawing import (
 )
 from questions.pictures.picture import Figure, Frame, choice, declare, figure, slider
 
-_PHASES: Final[dict[str, Hue]] = {"Queued": "orange", "Prefill": "green", "Decode": "blue"}
+_PHASES: Final[dict[str, Hue]] = {name: HUES[name] for name in ("Queued", "Prefill", "Decode")}
 _NAMES: Final = "ABCDE"
 _OUTPUTS: Final = (40, 200, 60, 100, 160, 40, 80, 120)
 _LONG_PROMPT: Final = 8000

@@ -9,6 +9,8 @@ from core.units import GB, show
 from questions.pictures import toy
 from questions.pictures.drawing import (
     ACTIVATIONS,
+    GRADIENTS,
+    OPTIMISER,
     SIGNS,
     UNUSED,
     WEIGHTS,
@@ -34,7 +36,7 @@ _SIDE: Final = 12
 )
 def backward(direction: str, tokens: int) -> Frame:
     sizes = {"t": tokens, "i": 4, "o": 6}
-    hues: dict[str, Hue] = {"X": ACTIVATIONS, "Y": ACTIVATIONS, "W": WEIGHTS, "d": "orange"}
+    hues: dict[str, Hue] = {"X": ACTIVATIONS, "Y": ACTIVATIONS, "W": WEIGHTS, "d": GRADIENTS}
     products = {"The output": ("ti,io->to", "X W Y")}
     if direction == "backward":
         products = {
@@ -58,7 +60,7 @@ def backward(direction: str, tokens: int) -> Frame:
             "flops": Figure("FLOPs", work),
             "each": Figure("For each weight and token", work / (tokens * sizes["i"] * sizes["o"])),
         },
-        {"Activations": ACTIVATIONS, "Weights": WEIGHTS, "Gradients": "orange"},
+        {"Activations": ACTIVATIONS, "Weights": WEIGHTS, "Gradients": GRADIENTS},
     )
 
 
@@ -79,7 +81,7 @@ def training_memory(method: str, checkpointing: bool, tokens: int) -> Frame:
         qlora=method == "qlora",
     )
     memory = training.memory_per_gpu(run)
-    hues: tuple[Hue, ...] = (WEIGHTS, "orange", "green", ACTIVATIONS, UNUSED)
+    hues: tuple[Hue, ...] = (WEIGHTS, GRADIENTS, OPTIMISER, ACTIVATIONS, UNUSED)
     parts = list(zip(hues, memory.parts, strict=True))
     bars = [Bar(part.label, [(hue, part.value)], show(part.value, "bytes")) for hue, part in parts]
     total = memory.total.value

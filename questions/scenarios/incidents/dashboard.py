@@ -12,7 +12,7 @@ from core.sizing.simulator.request import Request
 from core.sizing.simulator.series import Span, spans
 from core.sizing.simulator.service import Change, simulate
 from core.units import show
-from questions.pictures.drawing import SERIES, Axis, Line, Plot, axis
+from questions.pictures.drawing import HUES, SERIES, Axis, Hue, Line, Plot, axis
 from questions.scenarios.incidents.causes import drafts, is_sharded, is_split
 from questions.scenarios.trial import Latency, Service, p95
 
@@ -123,6 +123,10 @@ class Chart(NamedTuple):
     """On each side of noon."""
     target: float = 0
 
+    @property
+    def hues(self) -> list[Hue]:
+        return [HUES.get(name, SERIES[0]) for name in self.series]
+
     def captions(self) -> list[str]:
         def shown(value: float) -> str:
             return show(round(value, 1) if not self.unit else value, self.unit, 2)
@@ -137,7 +141,9 @@ class Chart(NamedTuple):
         across = Axis("", [(-half, f"−{half:g} s"), (0, "Noon"), (half, f"+{half:g} s")])
         values = [value for series in self.series.values() for _, value in series.points]
         up = _scale([*values, self.target] if self.target else values, self.unit, bool(self.target))
-        lines = [Line(hue, s.points) for hue, s in zip(SERIES, self.series.values(), strict=False)]
+        lines = [
+            Line(hue, s.points) for hue, s in zip(self.hues, self.series.values(), strict=True)
+        ]
         if self.target:
             lines.append(Line("red", [(-half, self.target), (half, self.target)], style="dashed"))
         return Plot(self.title, across, up, lines)

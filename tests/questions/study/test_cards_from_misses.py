@@ -1,12 +1,25 @@
 """What the editor is filled in with after a miss."""
 
+import re
+
 from questions.cards.card import Card, built_in, templates
 from questions.cards.text import MATHS
-from questions.coding.catalogue import BUGS
+from questions.coding.catalogue import BUGS, EXERCISES
 from questions.coding.planted import puzzle
+from questions.coding.report import Check, LikelyBug, Report
 from questions.generators.registry import rebuild
 from questions.marking.grading import grade
-from questions.study.cards_from_misses import of_bug, of_card, of_problem
+from questions.scenarios.design.variant import variant
+from questions.scenarios.incidents.incident import incident
+from questions.study.cards_from_misses import (
+    of_asking,
+    of_bug,
+    of_card,
+    of_design,
+    of_exercise,
+    of_incident,
+    of_problem,
+)
 
 
 def test_a_problem_gives_its_prompt_its_answer_and_the_slip():
@@ -37,3 +50,27 @@ def test_a_bugs_card_shows_the_wrong_line_and_holds_back_the_right_one():
         found, card = puzzle(bug), of_bug(bug).card()
         assert found.lines[found.planted - 1] in card.question.splitlines()
         assert found.fixed not in card.question.splitlines() and found.fixed.strip() in card.answer
+
+
+def test_every_exercise_gives_a_card_of_the_function_that_failed():
+    for exercise in EXERCISES.values():
+        for name in exercise.write:
+            bug = LikelyBug("x", name, "The mask is missing.")
+            report = Report([Check(name, "values", "failed")], [bug])
+            card = of_exercise(exercise, report).card()
+            assert re.match(rf"(async def|def|class) {name}\b", card.answer)
+            assert card.points == ("Avoid this bug. The mask is missing.",)
+
+
+def test_a_design_gives_its_requirements_and_those_that_were_missed():
+    brief = variant("design-voice", 0)
+    card = of_design(brief.first, {**brief.first.cheapest, "replicas": 999}).card()
+    assert brief.first.needs.spec.name in card.question
+    assert [point.partition(":")[0] for point in card.points] == ["Cost"]
+    assert "May we quantise?" in of_asking(brief).card().answer
+
+
+def test_an_incident_gives_its_signs_and_keeps_the_cause_for_the_answer():
+    card = of_incident(incident("incident-prefix", 0)).card()
+    assert "Prefix cache hits" in card.question and "0% since" in card.question
+    assert "stopped matching" in card.answer and "stopped matching" not in card.question
