@@ -54,6 +54,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
     st.segmented_control(
         "Round",
         ROUNDS,
+        default=kind,
         format_func=ROUNDS.__getitem__,
         key="coding-round",
         required=True,

@@ -28,7 +28,7 @@ def test_a_task_shows_its_commands_and_keeps_the_answer_a_click_away(visit):
     expect(page.get_by_text("shapewise code check beam-search")).to_be_visible()
     expect(page.get_by_text("candidates = [")).to_be_hidden()
 
-    page.get_by_text("Find the bug").click()
+    page.get_by_role("radio", name="Find the bug").click()
     expect(page).to_have_url(re.compile(r"\?bug=bug-01$"))
 
 

@@ -161,7 +161,7 @@ def review_progress(page):
     for paper in ("A4", "Letter"):
         assert len(re.findall(rb"/Type /Page\b", page.pdf(format=paper))) == 1
     page.get_by_text("Overview").click()
-    page.get_by_role("link", name="H for H_kv").click()
+    page.get_by_role("link", name=re.compile("H for H ?kv")).click()
     expect(page.locator(".sw-prompt")).to_contain_text("cache")
 
 

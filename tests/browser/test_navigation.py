@@ -24,6 +24,8 @@ def test_a_phone_reaches_a_page_from_the_menu_and_back_returns(visit):
 def test_a_menu_opens_and_shuts_by_keyboard_and_marks_the_page(visit):
     page = visit("/mock")
     menu, link = page.get_by_text("Rehearse", exact=True).first, page.locator("[aria-current]")
+    page.get_by_role("button", name="Skip to the page").press("Enter")
+    expect(page.get_by_test_id("stMain")).to_be_focused()
     menu.press("Enter")
     expect(link.filter(visible=True)).to_contain_text("Mock interview")
     page.keyboard.press("Tab")

@@ -205,3 +205,18 @@ def test_back_undoes_each_change_and_settings_outlast_another_page(visit):
     page.go_back()
     page.reload()
     expect(page.get_by_label("Context, S")).to_have_value("1,024")
+
+
+def test_a_rerun_before_the_boxes_have_loaded_changes_no_setting(server, new_tab):
+    page, held = new_tab().page, []
+    page.route("**/{Selectbox,TextInput}.*.js", lambda route: held.append(route))
+    page.goto(f"{server.url}/size?model=gpt2&context=1000")
+    click(page, "More settings")
+    expect(page.get_by_role("heading", name="Engine")).to_be_visible()
+    for route in held:
+        route.continue_()
+    page.unroute_all()
+    expect(page.locator(".st-key-setting-context input")).to_have_value("1,000")
+    enter(page, "requests", "7")
+    expect(answer(page)).to_contain_text("for 7 requests of 1,000 tokens")
+    expect(answer(page)).to_contain_text("GPT-2")

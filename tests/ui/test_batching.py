@@ -45,7 +45,8 @@ def test_a_rerun_is_held_until_it_ends_and_other_messages_are_not(monkeypatch):
     monkeypatch.setattr(batching, "LONGEST_WAIT", 60)
     rerun = START + DRAWN + END
     assert through(START + DRAWN, END, DRAWN[:1]) == [[], rerun, rerun + DRAWN[:1]]
-    assert through([*START, CLOSE]) == [[*START, CLOSE]]
+    for last in CLOSE, frame(script_finished=ForwardMsg.FINISHED_EARLY_FOR_RERUN):
+        assert through([*START, last]) == [[*START, last]]
 
 
 def test_a_slow_rerun_shows_what_it_has_each_time_the_wait_is_up(monkeypatch):

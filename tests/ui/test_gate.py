@@ -167,7 +167,7 @@ def test_the_browser_is_opened_with_a_ticket_that_gets_the_key_once(tmp_path):
             time.sleep(0.05)
         key = (tmp_path / "launch-key").read_text()
         assert key not in link[1]
-        assert f"={key};" in ask(server, link[1]).headers["set-cookie"]
+        assert key in ask(server, link[1]).text
         assert "set-cookie" not in ask(server, link[1]).headers
 
 

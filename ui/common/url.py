@@ -83,14 +83,19 @@ class Setting:
     def draw(self, width: Width = 150) -> None:
         self.fill_box()
         st.text_input(
-            self.label, key=self.key, placeholder=self.blank, help=self.help, width=width,
-            autocomplete="off",
+            self.label, self.shown(), key=self.key, placeholder=self.blank, help=self.help,
+            width=width, autocomplete="off",
         )  # fmt: skip
         if problem := self.held.problem:
             self.held.problem = ""
             st.error(plain(problem))
 
     def fill_box(self) -> None:
+        """Give the widget the same value as its default, too.
+
+        Streamlit sends a value that is set here only once. If a second rerun comes before the
+        browser has loaded that widget, it shows the default, and sends that back as if chosen.
+        """
         # Only when it differs: setting a box would wipe out what is being typed in it.
         boxes, filled = _boxes(), (self.held, self.shown())
         if st.session_state.get(self.key) != self.shown():
@@ -151,12 +156,12 @@ class Choice(Setting):
         label, options, named = self.label, self.options, self.options.__getitem__
         if self.segments:
             st.segmented_control(
-                label, options, format_func=named, key=self.key, required=True,
+                label, options, default=self.text, format_func=named, key=self.key, required=True,
                 label_visibility="collapsed",
             )  # fmt: skip
         else:
             st.selectbox(
-                label, options, format_func=named, key=self.key, width=width,
+                label, options, [*options].index(self.text), named, self.key, width=width,
                 label_visibility="visible" if self.labelled else "collapsed",
             )  # fmt: skip
 

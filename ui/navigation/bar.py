@@ -45,7 +45,7 @@ def draw_bar(menus: Menus, current: str) -> None:
     everything = "".join(f"<b>{label}</b>{_links(p, current)}" for label, p in folded.items())
     narrow = _menu("More", "sw-narrow", everything, current=current not in menus[""])
     markup = (
-        '<span class="sw-name">shapewise</span>'
+        '<button class="sw-skip">Skip to the page</button><span class="sw-name">shapewise</span>'
         f'<nav aria-label="Pages">{_links(menus[""], current)}{wide}{narrow}</nav>'
     )
     run_script(f"({files.read('navigation/bar.js')})({script_data(markup)});")

@@ -32,12 +32,14 @@ class _Batch:
 
     async def add(self, message: Message) -> None:
         self._held.append(message)
-        if data := message.get("bytes"):
-            said = ForwardMsg.FromString(data)
-            if said.HasField("session_status_changed"):
-                self._running = said.session_status_changed.script_is_running
-            self._running |= said.HasField("new_session")
-        if not (data and self._running):
+        said = ForwardMsg.FromString(message.get("bytes") or b"")
+        kind = said.WhichOneof("type")
+        if kind == "session_status_changed":
+            self._running = said.session_status_changed.script_is_running
+        self._running |= kind == "new_session"
+        # A run that gives way to another is sent first, since a widget's new value comes only once.
+        gave_way = said.script_finished == ForwardMsg.FINISHED_EARLY_FOR_RERUN
+        if gave_way or not (kind and self._running):
             await self._flush()
         elif not self._timer:
             self._timer = asyncio.create_task(self._flush_later())

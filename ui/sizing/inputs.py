@@ -26,7 +26,8 @@ def draw(spec: ModelSpec) -> None:
         scenario.GPU.draw(165)
         scenario.WEIGHTS.draw(130)
         st.selectbox(
-            "Workload", _LABELS, format_func=_LABELS.__getitem__, key=_PICKED, width=165,
+            "Workload", _LABELS, [*_LABELS].index(st.session_state[_SHOWN]), _LABELS.__getitem__,
+            _PICKED, width=165,
             help="Fills in typical lengths and a shared prefix. More settings shows them.",
         )  # fmt: skip
         CONTEXT.draw(130)

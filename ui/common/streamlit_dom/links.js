@@ -12,6 +12,8 @@
   const { signal } = (window.swLinks = new AbortController());
 
   document.addEventListener("click", (event) => {
+    const main = document.querySelector('[data-testid="stMain"]');
+    if (event.target.matches(".sw-skip")) main.focus();
     const link = event.target.closest('a[href^="./"]');
     const elsewhere = event.ctrlKey || event.metaKey || event.shiftKey || event.altKey;
     if (!link || elsewhere || event.defaultPrevented) return;
@@ -20,6 +22,6 @@
     event.preventDefault();
     app.onPageChange(page.pageScriptHash, link.search.slice(1));
     link.blur(); // So that the next page's shortcuts work.
-    document.querySelector('[data-testid="stMain"]').scrollTo(0, 0);
+    main.scrollTo(0, 0);
   }, { signal });
 }
