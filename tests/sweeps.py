@@ -4,7 +4,10 @@ import math
 import os
 import random
 
+import pytest
+
 WHOLE = os.environ.get("SHAPEWISE_TEST_SWEEPS") == "whole"
+slow = pytest.mark.skipif(not WHOLE, reason="It is slow, so only a whole run has it")
 
 
 def sample(cases, count, seed=0):

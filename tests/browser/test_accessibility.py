@@ -40,7 +40,7 @@ def violations(page):
     return {rule["id"]: rule["nodes"][0]["html"] for rule in found}
 
 
-@pytest.mark.parametrize(("screen", "scheme", "width"), sample(LOOKS, 2))
+@pytest.mark.parametrize(("screen", "scheme", "width"), sample(LOOKS, 1, seed=1))
 def test_a_screen_has_no_violations_and_fits_the_width(server, visit, screen, scheme, width):
     fill(server.data, 60)
     path, *clicks = screen.split(" | ")

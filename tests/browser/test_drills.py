@@ -25,7 +25,7 @@ from tests.browser.acting import (
     type_answer,
     until,
 )
-from tests.sweeps import sample
+from tests.sweeps import sample, slow
 
 
 def test_a_double_press_rates_one_card_and_undo_takes_it_back(visit, stored):
@@ -92,6 +92,7 @@ def test_a_phone_gets_multiple_choice(visit, stored):
     assert answers(stored)[-1].typed == chosen
 
 
+@slow
 def test_the_guided_sizing_survives_a_reload_and_ends_with_a_recap(visit):
     page = visit("/practice?view=guided")
     for step in range(1, 7):

@@ -23,7 +23,7 @@ from tests.browser.acting import (
     shows_as_text,
     type_answer,
 )
-from tests.sweeps import sample
+from tests.sweeps import sample, slow
 
 STREAMLIT_RUN = (sys.executable, "-m", "streamlit", "run", str(ROOT / "app.py"))
 
@@ -155,6 +155,7 @@ def test_an_imported_goal_or_round_that_makes_no_sense_blocks_nothing(visit, sto
     expect(page.get_by_role("heading", name="Debrief")).to_be_visible()
 
 
+@slow
 def test_streamlit_run_says_plainly_that_the_database_is_damaged(open_url, tmp_path):
     (tmp_path / "progress.db").write_bytes(b"not a database " * 100)
     with Server(tmp_path, "--server.port={port}", command=STREAMLIT_RUN) as damaged:

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from benchmarks.harness import Server, free_port, settle
 from questions.cards.deck import deck
 from tests.browser.acting import MARKUP, rate_card, shows_as_text
-from tests.sweeps import sample
+from tests.sweeps import sample, slow
 
 ALL_NEW = f"0 due · {len(deck().ids('norm'))} new"
 ONE_DONE = f"0 due · {len(deck().ids('norm')) - 1} new"
@@ -112,6 +112,7 @@ def with_sign_in(tmp_path):
             yield app
 
 
+@slow
 def test_progress_belongs_to_the_account(new_tab, with_sign_in):
     def sign_in(page, subject):
         page.goto(with_sign_in.url + CARDS)

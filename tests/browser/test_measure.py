@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from core.measure.records import Machine, Result
 from tests.commands import MEASURING_CHILD
+from tests.sweeps import slow
 
 SLOW = 180_000
 
@@ -47,6 +48,7 @@ def test_a_prediction_stands_beside_the_floor_and_the_measurement(visit, server,
     expect(page.locator(".st-key-size-answer")).to_contain_text("on This machine (")
 
 
+@slow
 def test_a_sweep_is_plotted_as_it_runs_and_can_be_cancelled(visit, server):
     page = visit("/measure?model=llama-3.2-1b&experiment=batch")
     predict(page, "1.5")

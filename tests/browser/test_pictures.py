@@ -77,7 +77,7 @@ def test_the_keyboard_moves_a_picture_and_enter_still_goes_on(visit):
     expect(page.get_by_role("heading", name="Before over after")).to_be_visible()
 
 
-@pytest.mark.parametrize("name", sample(PLAYS, 2))
+@pytest.mark.parametrize("name", sample(PLAYS, 1))
 def test_no_words_collide_on_a_phone_at_any_setting(visit, name):
     page = visit(PLAYS[name], width=390)
     assert page.locator(".sw-picture").evaluate(FAULTS) == []

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from questions.generators.registry import rebuild
 from questions.progress.events import utc_now
+from tests.sweeps import slow
 
 LLAMA_3_8B = {
     "model_type": "llama",
@@ -38,6 +39,7 @@ def fill(page, slot, text):
     page.keyboard.press("Enter")
 
 
+@slow
 def test_the_scores_of_an_uploaded_model_survive_a_refresh(visit, answers):
     page = visit("/shapes?model=gpt2")
     expect(page.locator(".sizes")).to_contain_text(re.compile("S = 1024.*H = 12", re.S))

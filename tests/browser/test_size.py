@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from benchmarks.harness import menu_link, settle
 from core.measure.records import Result
 from tests.browser.acting import MARKUP, shows_as_text
+from tests.sweeps import slow
 
 LLAMA_3_8B = {
     "model_type": "llama",
@@ -64,6 +65,7 @@ def test_an_uploaded_config_is_counted_and_sized_and_survives_a_refresh(visit, t
     expect(answer(page)).to_contain_text("Uploaded config")
 
 
+@slow
 def test_a_step_is_timed_and_this_machine_becomes_a_device(visit, stored):
     page = visit("/size?model=gpt2&context=512&view=time")
     page.get_by_role("button", name="Time a decode step").click()

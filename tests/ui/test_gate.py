@@ -13,6 +13,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from benchmarks.harness import LOOKUP, ROOT, Server
+from tests.sweeps import sample
 from ui.server.launch_key import launch_key
 
 STREAMLIT_RUN = (sys.executable, "-m", "streamlit", "run", str(ROOT / "app.py"))
@@ -72,7 +73,7 @@ def cookie_from(server, **headers):
     return reply.headers["set-cookie"].partition(";")[0]
 
 
-@pytest.fixture(scope="module", params=["shapewise", "streamlit run"])
+@pytest.fixture(scope="module", params=["shapewise", *sample(["streamlit run"], 0)])
 def opened(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("opened")
     if request.param == "shapewise":

@@ -6,6 +6,7 @@
     const open = () => bar.querySelector("details[open]");
     document.addEventListener("click", ({ target }) => {
       if (!target.closest(".sw-bar summary")) open()?.toggleAttribute("open");
+      if (target.matches(".sw-skip")) document.querySelector("h1")?.closest("[tabindex]").focus();
     });
     bar.addEventListener("focusout", ({ relatedTarget }) => {
       if (relatedTarget && !open()?.contains(relatedTarget)) open()?.toggleAttribute("open");

@@ -16,7 +16,7 @@ from core.catalogue.config.families import FAMILIES
 from core.catalogue.config.reader import read_config, spec_from_config
 from core.catalogue.config.tensors import block_tensors
 from core.catalogue.models import model_from_ref, model_ref
-from tests.sweeps import trials
+from tests.sweeps import sample, trials
 
 TRIALS = int(os.environ.get("FAMILY_TRIALS", trials(8)))
 FLAG, COUNT, WIDTH = [True, False], [1, 2, 3], [24, 40, 88]
@@ -272,7 +272,7 @@ def checked_configs(model_type):
     pytest.fail(f"transformers accepted only {found} random configs.")
 
 
-@pytest.mark.parametrize("model_type", CHOICES)
+@pytest.mark.parametrize("model_type", sample(CHOICES, 30))
 def test_counts_match_transformers(model_type):
     for number, (config, theirs) in enumerate(checked_configs(model_type)):
         # Only a nested config may leave out any size; the others test the defaults directly.

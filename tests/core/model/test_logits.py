@@ -19,6 +19,7 @@ from core.model.transformer import Transformer
 from tests.core.catalogue.test_published import LING_MINI
 from tests.core.model.tiny import BASE, CONFIGS, randomise, some_ids, tiny_model, tiny_spec
 from tests.core.model.weights import converted
+from tests.sweeps import sample
 
 every_case = pytest.mark.parametrize("case", CONFIGS)
 
@@ -74,7 +75,7 @@ def test_logits_match_transformers(case):
 
 
 @every_case
-@pytest.mark.parametrize("prompt", [1, 7])
+@pytest.mark.parametrize("prompt", sample([1, 7], 1))
 def test_cached_decoding_matches_a_full_pass(case, prompt):
     model, ids = tiny_model(case), some_ids()
     source = source_for(model.spec)

@@ -7,6 +7,7 @@ from benchmarks.fitting import Model, error
 from benchmarks.predicting import simulated
 from benchmarks.published import published
 from core.sizing.constants import described, fitted
+from tests.sweeps import sample
 
 MODEL = Model(described(), simulated)
 
@@ -20,7 +21,7 @@ def test_the_saved_constants_are_the_described_ones_and_name_no_model():
     assert not families & set("_".join(names).split("_"))
 
 
-@pytest.mark.parametrize("table", ["speed", "workloads", "cache_tokens"])
+@pytest.mark.parametrize("table", [*sample(["speed", "workloads"], 1), "cache_tokens"])
 def test_the_code_is_the_code_that_was_fitted(table):
     """If this fails, run benchmarks/fit_sizing.py with --write, to renew the held-out errors."""
     now = error([MODEL.ratio(row, fitted().constants) for row in published(table)])

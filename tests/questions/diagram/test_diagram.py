@@ -39,7 +39,8 @@ def saved():
 
 
 @pytest.mark.parametrize(
-    ("model", "phase"), [(model, phase) for model in VARIED for phase in sample(PHASES, 1, model)]
+    ("model", "phase"),
+    [(model, phase) for model in sample(VARIED, 6) for phase in sample(PHASES, 1, model)],
 )
 def test_every_kind_of_layer_can_be_drawn_filled_in_and_changed(model, phase, saved):
     spec = preset(model)

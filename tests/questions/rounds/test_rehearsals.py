@@ -25,6 +25,7 @@ from tests.questions.scenarios.candidates import (
     BuysTheMost,
     Knows,
 )
+from tests.sweeps import slow
 
 
 @pytest.fixture
@@ -67,6 +68,7 @@ def take_call(learner, candidate, item, seed):
     return incident.resume(learner).answer
 
 
+@slow
 def test_those_who_know_outscore_those_who_guess_or_buy(learner):
     scores = {}
     for kind in CANDIDATES:

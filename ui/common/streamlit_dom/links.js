@@ -12,8 +12,6 @@
   const { signal } = (window.swLinks = new AbortController());
 
   document.addEventListener("click", (event) => {
-    const main = document.querySelector('[data-testid="stMain"]');
-    if (event.target.matches(".sw-skip")) main.focus();
     const link = event.target.closest('a[href^="./"]');
     const elsewhere = event.ctrlKey || event.metaKey || event.shiftKey || event.altKey;
     if (!link || elsewhere || event.defaultPrevented) return;
@@ -22,6 +20,6 @@
     event.preventDefault();
     app.onPageChange(page.pageScriptHash, link.search.slice(1));
     link.blur(); // So that the next page's shortcuts work.
-    main.scrollTo(0, 0);
+    document.querySelector('[data-testid="stMain"]').scrollTo(0, 0);
   }, { signal });
 }
