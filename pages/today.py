@@ -129,7 +129,12 @@ def finished(plan: Plan) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         overtime = OVERTIME_ON, plan.now.date()
         st.button("Keep going", key="more", shortcut="K", on_click=flag, args=overtime)
-        st.page_link("pages/mock.py", label="Try a mock interview")
+        if plan.is_interview_day:
+            st.page_link(
+                "pages/progress.py", label="Read your sheet", query_params={"view": "sheet"}
+            )
+        else:
+            st.page_link("pages/mock.py", label="Try a mock interview")
         st.page_link("pages/progress.py", label="See your progress")
 
 
@@ -172,7 +177,7 @@ def queue(plan: Plan) -> None:
             drill.put_off_button(turn)
         if turn and turn.item in plan.untaught - plan.held:
             st.button("Teach me first", type="tertiary", on_click=teach_first)
-    if before and before.over and before.marking:  # Its working may have ended far down the page.
+    if before and before.over:  # It may have ended far down the page.
         to_the_top(before.id)
 
 
@@ -193,7 +198,7 @@ def the_day() -> None:
     day.heading(plan)
     reach = Reach(plan)
     # Too few minutes is worth saying as the day starts. After that it goes under the queue.
-    up_front = reach.is_short and not plan.answers
+    up_front = reach.is_short and not (plan.answers or plan.is_interview_day)
     slot = rehearsals.due_for(session.learner(), plan.goal, plan.now, plan.choices.skipped)
     with st.container(key="notices"):
         if up_front:
@@ -207,6 +212,9 @@ def the_day() -> None:
         queue(plan)
     # The recap has the essentials already.
     ready = reach.ready if drill.held_turn(TURN) else None
+    if plan.is_interview_day:
+        day.outlook(ready, "Today is for a last look at what you know. Good luck.")
+        return
     day.outlook(ready, "" if reach.is_short else pace(reach), reach.outlook())
     if reach.is_short and not up_front:
         ask_for_more_minutes(reach)

@@ -153,6 +153,10 @@ class Plan:
             found, key=lambda f: (f[0].id not in self.essentials, f[1].rights > 0, f[1].at)
         )
 
+    @property
+    def is_interview_day(self) -> bool:
+        return self.goal.dated and self.goal.interview == self.now.date()
+
     def owed(self) -> list[Task]:
         """The misses that must come back before the day ends, whatever the minutes say.
 

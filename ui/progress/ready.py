@@ -38,7 +38,12 @@ def am_i_ready(reach: Reach) -> None:
         "A card counts only if you type or say your answer before you turn it over."
     ) + f" **{rated}** of the rest you have rated without one." * bool(rated)
     bars = widgets.bars_html([_bar(*topic) for topic in ready.by_topic().items()], full=1)
-    widgets.panel("Am I ready?", widgets.prose(said), bars, widgets.prose(rules, "sw-quiet"))
+    widgets.panel(
+        "Am I ready?",
+        widgets.prose(said),
+        f'<div class="sw-readiness">{bars}</div>',
+        widgets.prose(rules, "sw-quiet"),
+    )
     if left and plan.toward_ready():
         if st.button("Work on what is left", type="primary"):
             st.session_state[WORKING_ON] = plan.now.date()

@@ -36,3 +36,9 @@ def test_the_week_marks_the_days_of_the_learners_own_time_zone(learner):
     week = days_studied(learner, datetime(2026, 3, 10, 9, tzinfo=tokyo))
     assert [day.day for day in week] == [4, 5, 6, 7, 8, 9, 10]
     assert [day.day for day, studied in week.items() if studied] == [4, 8, 10]
+
+
+def test_on_the_day_of_the_interview_no_next_lesson_is_promised():
+    student = Student(goal())
+    last = (student.plan(0, evening(0)).goal.interview - evening(0).date()).days
+    assert day_of(student, last - 1).next_lesson and not day_of(student, last).next_lesson

@@ -37,7 +37,8 @@ def run_module(name: str, script: str) -> None:
 
 def handle_keys_and_links() -> None:
     """Being a component, it also has Streamlit fetch the code for those before a card needs it."""
-    run_module("keys", files.read("common/streamlit_dom/keys.js", "common/streamlit_dom/links.js"))
+    scripts = (f"common/streamlit_dom/{name}.js" for name in ("keys", "links", "uploader"))
+    run_module("keys", files.read(*scripts))
 
 
 def to_the_top(once_for: object) -> None:
