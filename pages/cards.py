@@ -15,7 +15,7 @@ from ui.common import session, url, widgets
 from ui.drill import card_view, drill, flashcard, teaching
 
 TURN = "cards-turn"
-CARDS_A_PAGE = 25
+CARDS_A_PAGE = 10
 SEARCH = url.Setting("search", "Search", lasts=False)
 VIEWS = {"drill": "Drill", "browse": "Browse", "add": "Add", "import": "Import"}
 VIEW = url.Choice("view", "View", "drill", VIEWS, segments=True, lasts=False)
@@ -44,10 +44,7 @@ def study(ids: list[str]) -> None:
         drill.undo_button(TURN)
 
 
-@widgets.fragment
 def entry(card_id: str, *, expanded: bool = False) -> None:
-    if card_id not in deck():
-        st.rerun()
     box = st.expander(
         title(card_id), expanded, key=f"entry-{card_id}-{expanded}", on_change="rerun"
     )
@@ -60,8 +57,11 @@ def entry(card_id: str, *, expanded: bool = False) -> None:
                 own_cards.actions(deck().card(card_id), f"{card_id}-{expanded}")
 
 
+@widgets.fragment
 def listing(ids: list[str], key: str) -> None:
     """A page at a time. A new `key` starts again from the first."""
+    if not all(map(deck().__contains__, ids)):
+        st.rerun()  # One of the learner's own cards has just been removed.
     first = 0
     if len(ids) > CARDS_A_PAGE:
         with st.container(horizontal=True, vertical_alignment="center"):

@@ -13,7 +13,7 @@ from core.sizing.estimate import Estimate, Speed
 from core.sizing.extras import extras
 from core.sizing.gap import Gap, room_gap, time_gap
 from core.sizing.napkin import Throughput, napkin, what_ifs
-from core.sizing.search import Offer, smallest
+from core.sizing.search import Offer, Quote, smallest
 from core.sizing.simulator.record import BOUNDS
 from core.sizing.wording import fleet_name, question, settings
 from core.sizing.workload import Target
@@ -328,7 +328,7 @@ class Report:
         return found
 
 
-def costs(offer: Offer | None) -> dict[str, str]:
+def costs(offer: Offer | Quote | None) -> dict[str, str]:
     found = {
         "Cost an hour": offer and offer.per_hour,
         "Cost a million tokens": offer and offer.per_million,

@@ -17,8 +17,9 @@ from core.catalogue.hardware import Gpu
 from core.errors import Refusal
 from core.sizing.deployment import Deployment
 from core.sizing.estimate import BUSIEST, Estimate, Speed
-from core.sizing.fleet import GPUS_IN_A_NODE, even_splits
+from core.sizing.fleet import GPUS_IN_A_NODE, Fleet, even_splits
 from core.sizing.limits import MAX_REQUESTS
+from core.sizing.simulator.record import Times
 from core.sizing.workload import Target
 from core.units import HOUR, dtype_bytes
 
@@ -61,7 +62,32 @@ class Found(NamedTuple):
     """Layouts that might have beaten the first, if there had been time to simulate them."""
 
 
+class Quote(NamedTuple):
+    """An offer without its run, which is megabytes to send between processes."""
+
+    plan: Deployment
+    fleet: Fleet
+    ttft: Times
+    tpot: Times
+    per_hour: float | None
+    per_million: float | None
+
+
+Quotes = tuple[list[Quote], int]
+
+
 @aside
+def quotes(
+    plan: Deployment, target: Target, prices: Mapping[Gpu, float | None], least_bits: int
+) -> Quotes:
+    """As `cheapest`, for a page."""
+    offers, untried = cheapest(plan, target, prices, least_bits)
+    return [
+        Quote(o.plan, o.speed.run.fleet, o.speed.ttft, o.speed.tpot, o.per_hour, o.per_million)
+        for o in offers
+    ], untried
+
+
 def cheapest(
     plan: Deployment, target: Target, prices: Mapping[Gpu, float | None], least_bits: int = 8
 ) -> Found:

@@ -174,7 +174,11 @@ def own_id(question: str) -> str:
 def matches(card: Card, query: str) -> bool:
     """Whether every word of the query starts a word on the card."""
     text = _searchable(card)
-    return all(_word_pattern(word).search(text) for word in _for_search(query).split())
+    # Most cards lack the word altogether, which is much quicker to find out.
+    return all(
+        (not word.isascii() or word.lower() in text.lower()) and _word_pattern(word).search(text)
+        for word in _for_search(query).split()
+    )
 
 
 @lru_cache(maxsize=100)

@@ -1,7 +1,7 @@
 """Figures for the Progress page and the printed sheet."""
 
 import statistics
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Final, NamedTuple
@@ -66,11 +66,12 @@ class Frequent(NamedTuple):
 
 
 def frequent_slips(histories: Histories, most: int = 6) -> list[Frequent]:
-    made: dict[str, Counter[str]] = {}
+    made: dict[str, Counter[str]] = defaultdict(Counter)
+    known = items()
     for item, history in histories.items():
         for slug, times in history.slips.items():
-            if item in items() and slug in SLIPS:
-                made.setdefault(slug, Counter())[item] += times
+            if item in known and slug in SLIPS:
+                made[slug][item] += times
     rows = [
         Frequent(SLIPS[slug], where.total(), items()[where.most_common(1)[0][0]])
         for slug, where in made.items()

@@ -31,8 +31,8 @@ def test_a_large_deck_is_paged_and_stays_text(visit, data_dir):
     )
     page = visit("/cards?view=browse&topic=own")
     main = page.get_by_test_id("stMain")
-    expect(main).to_contain_text("Cards 1 to 25 of 5,000")
-    expect(main.locator('[class*="st-key-entry"]')).to_have_count(25)
+    expect(main).to_contain_text("Cards 1 to 10 of 5,000")
+    expect(main.locator('[class*="st-key-entry"]')).to_have_count(10)
     expect(main.locator(".katex").first).to_be_visible()
     assert main.locator("img, a[href*=example], .stMarkdownColoredText").count() == 0
 

@@ -151,9 +151,10 @@ def review_progress(page):
         "Weak spots",
         "Most frequent slips",
         "Mastery by topic",
-        "Speed",
     ):
         expect(page.get_by_role("heading", name=heading)).to_be_visible()
+    page.get_by_text("Speed by topic").click()
+    expect(page.get_by_text("Median time to answer")).to_be_visible()
     page.get_by_text("Day by day").click()
     expect(page.locator(".js-plotly-plot")).to_be_visible()
     page.get_by_text("Sheet to print").click()

@@ -7,7 +7,7 @@ from core.catalogue.hardware import get_gpu
 from core.catalogue.models import preset
 from core.errors import Refusal
 from core.sizing.deployment import Deployment
-from core.sizing.search import cheapest
+from core.sizing.search import cheapest, quotes
 from core.sizing.workload import Target
 
 
@@ -40,8 +40,7 @@ def test_in_the_child_it_gives_its_result_or_its_refusal(in_a_child):
 def test_a_search_finds_the_same_fleets_there(in_a_child):
     gpu = get_gpu("h100-sxm")
     asked = Deployment(preset("llama-3-8b"), gpu, 2048, 50), Target(2, 0.05), {gpu: 3.0}
-    there, here = (
-        [(offer.plan, offer.per_million) for offer in search(*asked).offers]
-        for search in (cheapest, cheapest.__wrapped__)
-    )
-    assert there and there == here
+    there, here = quotes(*asked, 8)[0], cheapest(*asked, 8).offers
+    assert there and [(q.plan, q.tpot, q.per_million) for q in there] == [
+        (offer.plan, offer.speed.tpot, offer.per_million) for offer in here
+    ]

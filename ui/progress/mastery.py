@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+import streamlit as st
+
 from core.units import show
 from questions.study.report import Mastery
 from questions.syllabus import TOPICS
@@ -25,9 +27,10 @@ def by_topic(rows: Sequence[Mastery]) -> None:
         "you have met. Click a topic to drill it."
     )
     widgets.panel("Mastery by topic", widgets.prose(said, "sw-quiet"), _side_by_side(mastered))
-    timed = (widgets.bars_html(_times(rows), name) for name, rows in groups.items())
-    said = "Median time to answer, slowest first."
-    widgets.panel("Speed", widgets.prose(said, "sw-quiet"), _side_by_side(timed))
+    if (box := st.expander("Speed by topic", key="speed", on_change="rerun")).open:
+        timed = (widgets.bars_html(_times(rows), name) for name, rows in groups.items())
+        said = widgets.prose("Median time to answer, slowest first.", "sw-quiet")
+        box.html(said + _side_by_side(timed))
 
 
 def _times(rows: Sequence[Mastery]) -> list[tuple[str, float, str]]:

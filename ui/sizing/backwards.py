@@ -7,7 +7,7 @@ import streamlit as st
 from core.catalogue.hardware import Gpu, gpus
 from core.sizing.deployment import Deployment
 from core.sizing.report import Report, costs
-from core.sizing.search import LONGEST_RUN, Found, Offer, cheapest
+from core.sizing.search import LONGEST_RUN, Quote, Quotes, quotes
 from core.sizing.wording import fleet_name
 from core.sizing.workload import Statistic, Target
 from core.units import show
@@ -59,20 +59,19 @@ def _prices(own: Gpu) -> dict[Gpu, float | None]:
     return {gpu: price(PRICES[slug]) for slug, gpu in cards.items()}
 
 
-def _row(offer: Offer) -> list[str]:
-    speed = offer.speed
-    times = (show(getattr(times, HELD.text), "s", 2) for times in (speed.ttft, speed.tpot))
-    return [fleet_name(offer.plan, speed.run.fleet), *costs(offer).values(), *times]
+def _row(offer: Quote) -> list[str]:
+    times = (show(getattr(times, HELD.text), "s", 2) for times in (offer.ttft, offer.tpot))
+    return [fleet_name(offer.plan, offer.fleet), *costs(offer).values(), *times]
 
 
-def _search(plan: Deployment, prices: dict[Gpu, float | None]) -> Found:
+def _search(plan: Deployment, prices: dict[Gpu, float | None]) -> Quotes:
     """It takes a second or two, so the last one is kept for reruns that ask the same."""
     asked = plan, target(), prices, int(BITS.text)
     if st.session_state.get("size-searched") != asked:
         with st.spinner("Simulating the likeliest fleets"):
-            found = cheapest(*asked)
+            found = quotes(*asked)
         st.session_state["size-searched"], st.session_state["size-found"] = asked, found
-    return cast(Found, st.session_state["size-found"])
+    return cast(Quotes, st.session_state["size-found"])
 
 
 def cheapest_fleet(report: Report) -> None:
@@ -87,7 +86,7 @@ def cheapest_fleet(report: Report) -> None:
         st.info(f"{nothing} this target. Allow more time, fewer bits or a shorter context.")
         return
     best = offers[0]
-    fleet = fleet_name(best.plan, best.speed.run.fleet)
+    fleet = fleet_name(best.plan, best.fleet)
     if best.per_hour is not None and best.per_million is not None:
         verbatim(
             f"Cheapest: {fleet}, for {show(best.per_hour, '$')} an hour, or "
