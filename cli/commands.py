@@ -20,7 +20,7 @@ _COMMANDS: Final = {
 
 
 def app_for(first: str = "") -> typer.Typer:
-    """With only that command if it is one, since typer builds a validator for every flag."""
+    """With only that command if it is one, so that the others are not imported."""
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback(invoke_without_command=True)(start)
     for name in [first] if first in _COMMANDS else _COMMANDS:

@@ -21,7 +21,6 @@ def _check_address(host: str, port: int | None) -> None:
 
 
 def serve(host: str, port: int | None, hosted: bool, url: str) -> None:
-    gc.disable()  # Imports make no garbage. ui/startup.py turns it on again.
     from questions.progress import rebuild
     from questions.progress.location import database_url
     from questions.progress.sharing import Limits, SharedStore
@@ -33,6 +32,7 @@ def serve(host: str, port: int | None, hosted: bool, url: str) -> None:
         SharedStore(database_url(), Limits.from_environment()).close()
     else:
         rebuild.start()  # Before Streamlit is imported, so that the two overlap.
+    gc.disable()  # Imports make no garbage. ui/startup.py turns it on again.
     from streamlit.web import cli
 
     os.environ.update(SHAPEWISE_HOSTED=str(int(hosted)), SHAPEWISE_URL=url)

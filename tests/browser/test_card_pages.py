@@ -42,7 +42,7 @@ def test_a_large_deck_is_paged_and_stays_text(visit, data_dir):
 
     main.get_by_text("Some of your own cards did not load").click()
     expect(main.get_by_text("“crad” should be [[card]]")).to_be_visible()
-    main.get_by_role("button", name="Page 200").click()
+    main.get_by_role("button", name="Page 500").click()
     expect(main).to_contain_text("Card 4992")
 
 

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from benchmarks.harness import ROOT, Server
 from questions.cards.card import templates
+from tests.sweeps import slow
 
 FAULTS = r"""cards => cards.map(card => {
   const body = card.querySelector('[data-testid="stExpanderDetails"]');
@@ -26,6 +27,7 @@ FAULTS = r"""cards => cards.map(card => {
 })"""
 
 
+@slow
 def test_every_card_is_typeset_and_fits_a_phone(open_url, tmp_path):
     script = Path(__file__).with_name("every_card.py")
     with Server(tmp_path, script=script, env={"PYTHONPATH": str(ROOT)}) as server:

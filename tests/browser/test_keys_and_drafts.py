@@ -9,6 +9,7 @@ from questions.progress.notes import GOAL, Goal
 from questions.rounds import mock, rapid
 from tests.browser.acting import answers, rate_card, reveal, until
 from tests.questions.rounds.test_mock import short_round
+from tests.sweeps import slow
 
 
 def test_space_on_a_focused_button_presses_that_button(visit, stored):
@@ -70,6 +71,7 @@ def test_a_half_typed_answer_in_a_round_outlasts_a_reload(visit, stored):
     assert answers(stored)[-1].typed == "2 * 32"
 
 
+@slow
 def test_a_round_of_shapes_outlasts_a_reload_and_another_page(visit):
     page = visit("/shapes?drill=all&model=gpt2&B=3")
     expect(page.locator("#blank-ids")).to_be_focused()
