@@ -14,6 +14,7 @@ from playwright.sync_api import Page
 from benchmarks.harness import (
     SHAPEWISE,
     Server,
+    open_tab,
     settle,
     workbench,
 )
@@ -62,7 +63,7 @@ def in_a_terminal(name: str, code: str, folder: Path) -> list[float]:
 
 def main() -> None:
     with workbench() as (browser, folder), Server(folder / "app") as app:
-        page = browser.new_page()
+        page = open_tab(browser, app.url)
         key = (app.data / "launch-key").read_text()
         heading()
         slowest = 0.0

@@ -1,17 +1,19 @@
 """The server's memory over 2,000 answers, and 20 learners at once, beside the bare page.
 
-Run: python -m benchmarks.crowd [memory | learners]
+Run: python -m benchmarks.crowd [memory | learners | server]
 """
 
 import sys
 import time
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
 from playwright.sync_api import Browser, Page
 
 from app import PAGES
+from benchmarks import remote
 from benchmarks.harness import (
     BARE_PAGE,
     Server,
@@ -93,19 +95,45 @@ def learners(browser: Browser, folder: Path) -> None:
         row(f"{LEARNERS} on the bare page", drill(pages, 1000, SECONDS, PAUSE_MS))
 
 
-def while_simulating(pages: Sequence[Page], server: Server) -> tuple[list[float], list[float]]:
-    """The first learner runs the longest kind of simulation, again and again. Others drill."""
-    seeker, *others = pages
+def without_browsers(browser: Browser, folder: Path) -> None:
+    """The server's part alone, as when each learner has a laptop of their own."""
+    heading()
+    with Server(folder, "--hosted") as server, ThreadPoolExecutor(LEARNERS) as pool:
+        recording, seeker = remote.record(browser, server), browser.new_page()
+
+        def start(count: int) -> list[Future[list[float]]]:
+            job = remote.drill, server, recording, SECONDS, PAUSE_MS
+            return [pool.submit(*job) for _ in range(count)]
+
+        row(f"{LEARNERS} learners", [t for each in start(LEARNERS) for t in each.result()])
+        open_the_search(seeker, server)
+        others, searches = start(LEARNERS - 1), keep_searching(seeker)
+        row("  while one of them simulates", [t for each in others for t in each.result()])
+        row("  each of those searches", searches)
+
+
+def open_the_search(seeker: Page, server: Server) -> None:
+    """It is the longest kind of simulation."""
     seeker.goto(f"{server.url}/size?{VIEWS['Cheapest for chat, by p99'][0]}")
     seeker.wait_for_selector(".sw-table")
-    for page in others:
-        page.evaluate(DRILL, [1000, SECONDS, PAUSE_MS])
+
+
+def keep_searching(seeker: Page) -> list[float]:
     searches: list[float] = []
     end = time.monotonic() + SECONDS
     while time.monotonic() < end or len(searches) < 2:
         context = (3000, 12000)[len(searches) % 2] + 37 * len(searches)
         seeker.fill(".st-key-setting-context input", str(context))
         searches.append(timed_press(seeker, "Enter", ".sw-table", whole=True))
+    return searches
+
+
+def while_simulating(pages: Sequence[Page], server: Server) -> tuple[list[float], list[float]]:
+    seeker, *others = pages
+    open_the_search(seeker, server)
+    for page in others:
+        page.evaluate(DRILL, [1000, SECONDS, PAUSE_MS])
+    searches = keep_searching(seeker)
     return searches, [took for page in others for took in page.evaluate("window.drilled")]
 
 
@@ -129,7 +157,7 @@ def while_measuring(pages: Sequence[Page], server: Server) -> list[float]:
 
 
 def main() -> None:
-    parts = {"memory": memory, "learners": learners}
+    parts = {"memory": memory, "learners": learners, "server": without_browsers}
     for name in sys.argv[1:] or parts:
         with workbench() as (browser, folder):
             parts[name](browser, folder)

@@ -13,7 +13,7 @@ from typing import Final
 
 from playwright.sync_api import Locator, Page
 
-from benchmarks.harness import Server, bare_page, settle, workbench
+from benchmarks.harness import Server, bare_page, open_tab, settle, workbench
 from benchmarks.long_log import ANSWERS, fill
 from benchmarks.timing import compare, heading, timed_press
 
@@ -133,7 +133,7 @@ def main() -> None:
     with workbench() as (browser, folder):
         fill(folder, ANSWERS)
         with Server(folder) as app, bare_page(browser, folder) as peer:
-            page = browser.new_page()
+            page = open_tab(browser, app.url)
             page.goto(f"{app.url}/coding?key={(folder / 'launch-key').read_text()}")
             page.goto(f"{app.url}/shapes")
             page.wait_for_timeout(10_000)  # The processes with torch in them are starting.

@@ -35,9 +35,9 @@ async def startup(_: object) -> AsyncIterator[None]:
     use_a_child(polite=session.hosted())
     # A thread that is waiting to run gets its turn sooner than after the usual 5 ms.
     sys.setswitchinterval(0.001)
+    _welcome()
     _loaded.clear()
     threading.Thread(target=_load, daemon=True).start()
-    _welcome()
     yield
 
 

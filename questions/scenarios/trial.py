@@ -78,6 +78,12 @@ class Check(NamedTuple):
     got: str
     met: bool
 
+    @property
+    def outcome(self) -> str:
+        """With its mark. A near miss may round to the very figure that was wanted."""
+        looks_met = not self.met and f" {self.got}".endswith(f" {self.wanted}")
+        return f"{'✓' if self.met else '✗'} {self.got}{', rounded: it just misses' * looks_met}"
+
 
 def p95(values: Iterable[float]) -> float:
     listed = list(values)

@@ -68,7 +68,7 @@ def table(head: Iterable[str], rows: Iterable[Iterable[str]], label: str) -> str
 
 
 def checks_table(checks: Iterable[Check], got: str) -> str:
-    rows = ((c.label, c.wanted, f"{'✓' if c.met else '✗'} {c.got}") for c in checks)
+    rows = ((c.label, c.wanted, c.outcome) for c in checks)
     return table(("", "Required", got), rows, "Targets")
 
 
