@@ -3,6 +3,8 @@
 Mamba-2's C, B and x are the q, k and v here, and its groups are the key heads.
 """
 
+from abc import ABC, abstractmethod
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -15,7 +17,7 @@ from core.model.tap import tap
 from core.spec import LinearAttention, ModelSpec
 
 
-class _Recurrent(nn.Module):
+class _Recurrent(nn.Module, ABC):
     def __init__(self, spec: ModelSpec, linear: LinearAttention) -> None:
         super().__init__()
         self.sizes, heads = linear, linear.value_heads
@@ -69,12 +71,12 @@ class _Recurrent(nn.Module):
         y = (inputs.unfold(1, self.sizes.conv_kernel, 1) * self.taps).sum(dim=-1)
         return F.silu(y if self.conv_bias is None else y + self.conv_bias)
 
+    @abstractmethod
     def address(self, x: Tensor, q: Tensor, k: Tensor, time: Tensor) -> tuple[Tensor, ...]:
         """The queries and keys to use, and how strongly each token writes."""
-        raise NotImplementedError
 
-    def merge(self, read: Tensor, v: Tensor, gate: Tensor) -> Tensor:
-        raise NotImplementedError
+    @abstractmethod
+    def merge(self, read: Tensor, v: Tensor, gate: Tensor) -> Tensor: ...
 
 
 class GatedDelta(_Recurrent):
