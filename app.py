@@ -14,6 +14,7 @@ from ui.navigation.bar import Entry, draw_bar
 from ui.server.batching import WholeReruns
 from ui.server.gate import NeedsKey, OwnPagesOnly
 from ui.server.guests import GuestCookie
+from ui.server.line import LINES
 from ui.startup import startup, wait_until_loaded
 
 PAGES = {
@@ -69,6 +70,7 @@ def main() -> None:
 app = st.App(
     main,
     lifespan=startup,
+    routes=[LINES],
     middleware=[
         Middleware(GuestCookie) if session.hosted() else Middleware(NeedsKey),
         Middleware(OwnPagesOnly),

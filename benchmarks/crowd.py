@@ -1,19 +1,17 @@
 """The server's memory over 2,000 answers, and 20 learners at once, beside the bare page.
 
-Run: python -m benchmarks.crowd [memory | learners | server]
+Run: python -m benchmarks.crowd [memory | learners]
 """
 
 import sys
 import time
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
 from playwright.sync_api import Browser, Page
 
 from app import PAGES
-from benchmarks import remote
 from benchmarks.harness import (
     BARE_PAGE,
     Server,
@@ -28,27 +26,33 @@ ANSWERS, READINGS = 2000, 4
 LEARNERS, SECONDS, PAUSE_MS, MEASUREMENTS = 20, 30, 2000, 2
 
 # Each tab drives itself, so that twenty can press at once. It turns a card over and rates it.
-DRILL = f"""([presses, seconds, pause]) => {{ window.drilled = (async () => {{
-  const buttons = ':has([data-listening]) .sw-rate-3, .st-key-press button';
-  const ready = `[data-test-script-state="notRunning"] :is(${{buttons}})`;
+# With `reading`, it spends half of each pause on the answer, and misses one card in five.
+DRILL = f"""([presses, seconds, pause, reading]) => {{ window.drilled = (async () => {{
+  const button = (rating) => document.querySelector(
+    `[data-test-script-state="notRunning"] :is(.sw-rate-${{rating}}, .st-key-press button)`);
   const sleep = (ms) => new Promise((wake) => setTimeout(wake, ms));
   const times = [], end = performance.now() + seconds * 1000;
   window.enough = false;
   while (times.length < presses && performance.now() < end && !window.enough) {{
-    if (pause) await sleep(pause * (0.5 + Math.random()));
-    while (!document.querySelector(ready)) await sleep(2);
+    const wait = pause * (0.5 + Math.random()) / (reading ? 2 : 1);
+    const rating = reading && Math.random() < 0.2 ? 1 : 3;
+    if (wait) await sleep(wait);
+    while (!button(rating)) await sleep(2);
     document.querySelector('.sw-reveal')?.click();
-    const shown = ({CHANGED})(document, '[data-testid="stMain"]', true), start = performance.now();
-    document.querySelector(ready).click();
+    if (reading) await sleep(wait);
+    const shown = ({CHANGED})(document, '.sw-question, .presses', true), start = performance.now();
+    button(rating).click();
     times.push(await shown - start);
   }}
   return times;
 }})(); }}"""
 
 
-def drill(pages: Sequence[Page], presses: int, seconds: float, pause_ms: int) -> list[float]:
+def drill(
+    pages: Sequence[Page], presses: int, seconds: float, pause_ms: int, *, reading: bool = False
+) -> list[float]:
     for page in pages:
-        page.evaluate(DRILL, [presses, seconds, pause_ms])
+        page.evaluate(DRILL, [presses, seconds, pause_ms, reading])
     return [took for page in pages for took in page.evaluate("window.drilled")]
 
 
@@ -83,6 +87,7 @@ def learners(browser: Browser, folder: Path) -> None:
         pages = [open_tab(browser, f"{server.url}/cards") for _ in range(LEARNERS)]
         drill(pages, 2, SECONDS, 0)
         row(f"{LEARNERS} learners", drill(pages, 1000, SECONDS, PAUSE_MS))
+        row("  reading answers, missing some", drill(pages, 1000, SECONDS, PAUSE_MS, reading=True))
         searches, times = while_simulating(pages, server)
         row("  while one of them simulates", times)
         row("  each of those searches", searches)
@@ -93,23 +98,6 @@ def learners(browser: Browser, folder: Path) -> None:
         pages = [open_tab(browser, server.url) for _ in range(LEARNERS)]
         drill(pages, 2, SECONDS, 0)
         row(f"{LEARNERS} on the bare page", drill(pages, 1000, SECONDS, PAUSE_MS))
-
-
-def without_browsers(browser: Browser, folder: Path) -> None:
-    """The server's part alone, as when each learner has a laptop of their own."""
-    heading()
-    with Server(folder, "--hosted") as server, ThreadPoolExecutor(LEARNERS) as pool:
-        recording, seeker = remote.record(browser, server), browser.new_page()
-
-        def start(count: int) -> list[Future[list[float]]]:
-            job = remote.drill, server, recording, SECONDS, PAUSE_MS
-            return [pool.submit(*job) for _ in range(count)]
-
-        row(f"{LEARNERS} learners", [t for each in start(LEARNERS) for t in each.result()])
-        open_the_search(seeker, server)
-        others, searches = start(LEARNERS - 1), keep_searching(seeker)
-        row("  while one of them simulates", [t for each in others for t in each.result()])
-        row("  each of those searches", searches)
 
 
 def open_the_search(seeker: Page, server: Server) -> None:
@@ -157,7 +145,7 @@ def while_measuring(pages: Sequence[Page], server: Server) -> list[float]:
 
 
 def main() -> None:
-    parts = {"memory": memory, "learners": learners, "server": without_browsers}
+    parts = {"memory": memory, "learners": learners}
     for name in sys.argv[1:] or parts:
         with workbench() as (browser, folder):
             parts[name](browser, folder)

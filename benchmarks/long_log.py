@@ -32,7 +32,7 @@ from questions.progress.store import Store
 from questions.slips import SLIPS
 
 ANSWERS, DAYS, RUNS, UPGRADES = 50_000, 250, 10, 5
-QUESTION = "[data-listening], .st-key-typed input, .sw-steps"
+QUESTION = ".sw-card, .st-key-typed input, .sw-steps"
 
 
 def fill(folder: Path, answers: int) -> None:

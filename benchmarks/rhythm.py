@@ -55,7 +55,7 @@ def starts(browser: Browser, folder: Path) -> None:
     for run in range(STARTS):
         cases = [
             (Server(folder / f"new-{run}"), f"{MAIN} button"),
-            (Server(folder / "app"), "[data-listening], .st-key-typed input, .sw-steps"),
+            (Server(folder / "app"), ".sw-card, .st-key-typed input, .sw-steps"),
             (Server(folder / "bare", script=BARE_PAGE), ".st-key-press button"),
         ]
         for values, case in zip(times.values(), cases, strict=True):

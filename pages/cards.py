@@ -13,6 +13,7 @@ from questions.syllabus import TOPICS
 from ui.cards import importing, own_cards
 from ui.common import session, url, widgets
 from ui.drill import card_view, drill, flashcard, teaching
+from ui.drill.asking import Endless
 
 TURN = "cards-turn"
 CARDS_A_PAGE = 10
@@ -27,19 +28,23 @@ def study(ids: list[str]) -> None:
     known = deck().ids()
     if not set(ids) <= set(known):
         st.rerun()  # One of the learner's own cards has just been removed.
-    histories, now = session.learner().histories(), session.now()
     if first := url.pointed_at("first", known, once=True):
         st.session_state[TURN] = ids, Turn(first, "cards")
 
     def make() -> Turn:
+        histories, now = session.learner().histories(), session.now()
         return practice.card_turn(practice.next_card(ids, histories, now), histories, now, "cards")
 
+    def following() -> Turn | None:
+        return make() if all(map(deck().__contains__, ids)) else None
+
+    def place(turn: Turn) -> str:
+        left = practice.cards_left(ids, session.learner().histories(), session.now())
+        return f"{TOPICS[deck().topic(turn.item)]} · {left}"
+
     turn = drill.current_turn(TURN, make, ids)
-    due, new = practice.due(ids, histories, now), [i for i in ids if i not in histories]
-    counts = f"{len(due)} due · {len(new)} new" if due or new else "Nothing due: extra practice"
-    widgets.say(f"{TOPICS[deck().topic(turn.item)]} · {counts}", "sw-quiet")
     with widgets.surface():
-        flashcard.ask_card(turn)
+        flashcard.ask_card(turn, endless=Endless(following, place, drill.undo_buttons_show))
     with st.container(horizontal=True):
         drill.undo_button(TURN)
 

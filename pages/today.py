@@ -145,8 +145,8 @@ def ask(turn: Turn, task: Task | None, essential: bool) -> None:
     if task and task.item == item and task.slip in SLIPS:
         why += f": {SLIPS[task.slip].title}"
     why += " · Essential" * essential
-    widgets.say(f"{TOPICS[item.topic]} · {why}", "sw-quiet")
     with widgets.surface():
+        widgets.say(f"{TOPICS[item.topic]} · {why}", "sw-quiet sw-place")
         kinds.ask(item, turn)
 
 

@@ -40,7 +40,14 @@ class Turn:
     saved: float | None = None
     over: bool = False
     following: "Turn | None" = None
-    """What the learner has asked for in its place."""
+    """What has taken its place: a variant that the learner asked for, or the next card."""
+
+    @property
+    def latest(self) -> "Turn":
+        turn = self
+        while turn.following:
+            turn = turn.following
+        return turn
 
     @property
     def seconds(self) -> float:

@@ -32,6 +32,11 @@ def due(ids: Sequence[str], histories: Histories, now: datetime) -> list[str]:
     return sorted(waiting, key=lambda i: (not histories[i].learning, histories[i].recall(now)))
 
 
+def cards_left(ids: Sequence[str], histories: Histories, now: datetime) -> str:
+    waiting, new = len(due(ids, histories, now)), sum(i not in histories for i in ids)
+    return f"{waiting} due · {new} new" if waiting or new else "Nothing due: extra practice"
+
+
 def weakest(ids: Sequence[str], histories: Histories, now: datetime) -> str:
     """For when nothing is due: the shakiest of those not just seen, else the longest unseen."""
     rested = [i for i in ids if abs(now - histories[i].seen) > _REST]

@@ -34,7 +34,6 @@ def press(page, button, key):
 
 
 def reveal(page):
-    expect(page.locator("[data-listening]")).to_be_attached()
     expect(page.locator(".sw-reveal")).to_be_visible()
     settle(page)
     page.keyboard.press("Space")

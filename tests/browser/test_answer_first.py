@@ -29,7 +29,8 @@ def test_a_typed_answer_is_shown_copied_stored_and_undone(visit, stored):
     copied = page.evaluate("navigator.clipboard.readText()")
     page.evaluate("(window.board = navigator.clipboard).writeText('')")
     page.evaluate("delete Navigator.prototype.clipboard")  # As on plain HTTP.
-    page.get_by_role("button", name="Copied").press("Enter")
+    page.get_by_role("button", name="Copied").click()
+    until(page, lambda: page.evaluate("board.readText()"))
     assert page.evaluate("board.readText()") == copied
     page.context.clear_permissions()
     assert copied.endswith(SAID) and "2. It uses the K/V heads" in copied

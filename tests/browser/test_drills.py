@@ -48,6 +48,33 @@ def test_a_double_press_rates_one_card_and_undo_takes_it_back(visit, stored):
     assert event.item not in stored.histories()
 
 
+def test_cards_follow_with_no_rerun_or_with_no_line_and_undo_takes_the_latest(visit, stored):
+    page = visit("/cards?topic=kv")
+    question, missed = page.locator(".sw-question"), page.get_by_text("the one you missed")
+    rate_card(page, "1")
+    expect(missed).to_be_visible()
+    rate_card(page)
+    expect(missed).to_have_count(0)
+    settle(page)
+    page.evaluate(
+        "WebSocket.prototype.send = new Proxy(window.send = WebSocket.prototype.send, "
+        "{apply: () => { window.reran = true; }}), null"
+    )
+    rate_card(page)
+    latest = question.inner_text()
+    rate_card(page)
+    assert page.evaluate("WebSocket.prototype.send = window.send, window.reran") is None
+    expect(page.locator(".sw-place")).to_contain_text(f"{len(deck().ids('kv')) - 4} new")
+
+    press(page, "undo", "u")
+    expect(question).to_have_text(latest)
+    assert set(stored.histories()) == {event.item for event in answers(stored)[:3]}
+    page.evaluate("window.fetch = () => Promise.reject(), null")
+    page.keyboard.press("4")
+    expect(question).not_to_have_text(latest)
+    assert [event.rating for event in answers(stored)] == [1, 3, 3, 3, 4]
+
+
 def test_a_card_is_found_by_search_and_opens_with_its_maths_and_source(visit):
     page = visit("/cards?view=browse")
     page.get_by_label("Search").fill("  ATTN.SCALE ")

@@ -122,6 +122,7 @@ def test_a_card_with_history_is_removed_and_comes_back(server, visit, stored):
     page = visit("/cards?topic=own")
     shows_as_text(page, page.locator(".sw-question"))
     rate_card(page, str(AGAIN))
+    expect(page.get_by_text("Edit the card that you missed")).to_be_visible()
     file.unlink()
     rate_card(page)
     expect(page.get_by_test_id("stAlert")).to_be_visible()

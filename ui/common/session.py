@@ -3,10 +3,12 @@
 import hashlib
 import os
 import secrets
+from collections.abc import Callable
 from contextlib import suppress
+from contextvars import ContextVar
 from datetime import UTC, datetime, tzinfo
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, Final
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import streamlit as st
@@ -17,6 +19,10 @@ from questions.progress.location import database_url
 from questions.progress.sharing import GUEST, Limits, SharedStore
 from questions.progress.store import Store, StoreError
 from ui.server.guests import COOKIE, is_token
+from ui.server.line import Line
+
+_ON_THE_LINE: Final[ContextVar[tuple[Learner, tzinfo] | None]] = ContextVar("caller", default=None)
+"""Who is calling, and their time zone. Streamlit knows those only during a rerun."""
 
 
 def hosted() -> bool:
@@ -56,15 +62,37 @@ def _learner(url: str, name: str) -> Learner:
 
 
 def learner() -> Learner:
-    return _learner(database_url(), learner_name())
+    caller = _ON_THE_LINE.get()
+    return caller[0] if caller else _learner(database_url(), learner_name())
+
+
+def _zone() -> tzinfo:
+    if caller := _ON_THE_LINE.get():
+        return caller[1]
+    with suppress(ZoneInfoNotFoundError, ValueError, OSError):
+        return ZoneInfo(st.context.timezone or "UTC")
+    return UTC
 
 
 def now() -> datetime:
     """In the browser's time zone, which is where the learner's day begins and ends."""
-    zone: tzinfo = UTC
-    with suppress(ZoneInfoNotFoundError, ValueError, OSError):
-        zone = ZoneInfo(st.context.timezone or "UTC")
-    return datetime.now(zone)
+    return datetime.now(_zone())
+
+
+def line(name: str, answer: Callable[[bytes], object]) -> str:
+    """The address at which this tab reaches `answer`, which may use `learner` and `now`."""
+    caller = learner(), _zone()
+
+    def for_the_caller(message: bytes) -> object:
+        before = _ON_THE_LINE.set(caller)
+        try:
+            return answer(message)
+        finally:
+            _ON_THE_LINE.reset(before)
+
+    held: Line = st.session_state.setdefault(f"line-{name}", Line(for_the_caller))
+    held.answer = for_the_caller
+    return held.address
 
 
 def record(*events: Event) -> bool:

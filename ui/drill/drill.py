@@ -11,6 +11,7 @@ from questions.cards.deck import deck
 from questions.items import find
 from questions.marking.choices import choices
 from questions.marking.grading import box_unit
+from questions.progress.events import Event
 from questions.progress.notes import PUT_OFF
 from questions.progress.turn import Turn, to_rate_again
 from questions.question import NumberQuestion, Question
@@ -26,9 +27,10 @@ Made = TypeVar("Made", bound=Turn | None)
 
 def current_turn(key: str, make: Callable[[], Made], context: object = None) -> Turn | Made:
     """The turn in progress, or a new one if that is over or `context` has changed."""
-    held, before = st.session_state.get(key, (None, None))
+    held, first = st.session_state.get(key, (None, None))
+    before = first and first.latest
     stale = before is None or before.over or held != context or not find(before.item)
-    turn: Turn | Made = make() if stale else before.following or before
+    turn: Turn | Made = make() if stale else before
     st.session_state[key] = context, turn
     return turn
 
@@ -170,16 +172,28 @@ def put_off_button(turn: Turn, key: str = "put-off") -> None:
     st.button("Not today", key=key, type="tertiary", on_click=put_off)
 
 
+def _last_rating() -> Event | None:
+    last = session.learner().last_answer()
+    return last if last and last.marked_by == "self" and last.item in deck() else None
+
+
+def undo_buttons_show() -> str | None:
+    """This changes only when `undo_button` would draw something else."""
+    if not (last := _last_rating()):
+        return None
+    return "" if last.right else last.id
+
+
 def undo_button(key: str) -> None:
     """Takes back the last rating, and puts that card in the turn held under `key`."""
-    last = session.learner().last_answer()
-    if not last or last.marked_by != "self" or last.item not in deck():
+    if not (last := _last_rating()):
         return
 
     def undo() -> None:
-        if session.record(last.undone()):
+        # More cards may have been rated since the button was drawn.
+        if (rating := _last_rating()) and session.record(rating.undone()):
             context, _ = st.session_state.get(key, (None, None))
-            st.session_state[key] = context, to_rate_again(last)
+            st.session_state[key] = context, to_rate_again(rating)
 
     st.button("Undo the last rating", key="undo", type="tertiary", shortcut="U", on_click=undo)
     if not last.right:

@@ -1,37 +1,47 @@
-// The keys and clicks of the card on the page. Its markup is made on the server.
+// Puts a card on the page, and hears its keys and clicks. Its markup is made on the server.
 const LINGER_MS = 600;
 const POLL_MS = 500;
 const DOUBLE_PRESS_MS = 400;
+const LINE_MS = 10_000;
 
-// `data` is the server's notes on an answer that was given first, if one was.
-export default function ({ parentElement, setTriggerValue, data }) {
+// `data.review` is the server's notes on an answer that was given first, if one was.
+function askCard({ parentElement: host, setTriggerValue, data }) {
   // Streamlit may call this again without cleaning up first.
-  parentElement.listeners?.abort();
-  const listeners = (parentElement.listeners = new AbortController());
+  host.listeners?.abort();
+  const listeners = (host.listeners = new AbortController());
   const { signal } = listeners;
   document.addEventListener("click", click, { signal });
   document.addEventListener("keydown", press, { signal });
   document.addEventListener("keydown", pressInBox, { signal, capture: true });
   document.addEventListener("input", typed, { signal });
-  const watcher = new MutationObserver(prepare);
-  watcher.observe(document.body, { childList: true, subtree: true });
-  signal.addEventListener("abort", () => watcher.disconnect());
-  parentElement.toggleAttribute("data-listening", true);
-  prepare();
+  host.passed ??= new Set(); // Turns left with no rerun, of which Streamlit may still speak.
+  host.line = data.line;
+  if (!host.passed.has(data.face.turn)) show(data.face);
+  review(host.querySelector(".sw-card"));
   return () => listeners.abort(); // Not those of a later call.
 
-  function prepare() {
-    const card = document.querySelector(".sw-card");
-    if (!card) return;
-    if (!card.prepared) {
-      card.prepared = true;
+  function show({ turn, html, place, lesson }) {
+    if (host.querySelector(".sw-card")?.dataset.turn !== turn) {
+      host.innerHTML = `<p class="sw-text sw-quiet sw-place"></p>${html}<div class="sw-taught">${lesson}</div>`;
+      const card = host.querySelector(".sw-card");
       restoreDraft(card);
       if (restoreTicks(card) || card.matches(".sw-revealed")) turnOver(card);
     }
-    if (data?.turn !== card.dataset.turn) return;
-    showNotes(card, data);
-    if (data.waiting && data.waiting !== card.waiting) tellLater(card, POLL_MS);
-    card.waiting = data.waiting;
+    const above = host.querySelector(".sw-place");
+    if (above.textContent !== place) above.textContent = place;
+  }
+
+  function review(card) {
+    if (data.review?.turn !== card.dataset.turn) return;
+    showNotes(card, data.review);
+    if (data.review.waiting && data.review.waiting !== card.waiting) tellLater(card, POLL_MS);
+    card.waiting = data.review.waiting;
+  }
+
+  // Null if that fails, in whatever way.
+  function call(message) {
+    const request = { method: "POST", body: JSON.stringify(message), signal: AbortSignal.timeout(LINE_MS) };
+    return fetch(host.line, request).then((reply) => reply.json()).catch(() => null);
   }
 
   // Not once the card is rated: this rerun must not take the place of the rating's.
@@ -45,7 +55,35 @@ export default function ({ parentElement, setTriggerValue, data }) {
     card.classList.add("sw-revealed");
     keepTicks(card); // Even with none, so that a reload in a round does not open the box again.
     if (closeBox(card)) tellLater(card, 0);
-    else if ("taught" in card.dataset) tellLater(card, LINGER_MS);
+    if (host.querySelector(".sw-has-picture")) setTimeout(addPicture, LINGER_MS, card);
+  }
+
+  async function addPicture(card) {
+    const picture = card.isConnected && !card.rated && (await call({ type: "Lingering" }));
+    if (!picture || !card.isConnected || card.rated) return;
+    if (!document.getElementById("sw-picture-style")) {
+      const style = { id: "sw-picture-style", textContent: picture.style };
+      document.head.append(Object.assign(document.createElement("style"), style));
+    }
+    showPicture({ data: picture.film, parentElement: host.querySelector(".sw-taught") });
+  }
+
+  // The server takes a turn's rating once, so a rerun may be sent the same move after the line was.
+  async function rate(card, rating) {
+    if (card.sending) return;
+    card.rated = true;
+    storage()?.removeItem(draftKey(card));
+    storage()?.removeItem(`ticks-${card.dataset.turn}`);
+    const move = { ...answerOf(card), type: "Move", rating, ticked: ticksOf(card) };
+    card.sending = data.endless && !document.querySelector(".st-key-deeper [open]");
+    const next = card.sending && (await call(move));
+    card.sending = false;
+    if (!card.isConnected) return;
+    if (next) {
+      host.passed.add(move.turn);
+      show(next.face);
+    }
+    if (!next || next.rerun) setTriggerValue("move", move);
   }
 
   function click({ target }) {
@@ -54,16 +92,10 @@ export default function ({ parentElement, setTriggerValue, data }) {
     const card = control.closest(".sw-card");
     if (control.matches(".sw-reveal")) turnOver(card);
     else if (control.matches(".sw-type")) openBox(card);
-    else if (control.matches(".sw-copy")) copyText(control, data.copy);
+    else if (control.matches(".sw-copy")) copyText(control, data.review.copy);
     else if (control.matches(".sw-ask")) tellLater(card, 0, { opinion: true });
     else if (control.matches("input")) keepTicks(card);
-    else if (control.matches(".sw-move")) {
-      card.rated = true;
-      storage()?.removeItem(draftKey(card));
-      storage()?.removeItem(`ticks-${card.dataset.turn}`);
-      const move = { ...answerOf(card), rating: Number(control.value), ticked: ticksOf(card) };
-      setTriggerValue("move", move);
-    }
+    else if (control.matches(".sw-move")) rate(card, Number(control.value));
   }
 }
 

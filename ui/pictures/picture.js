@@ -1,5 +1,5 @@
 // Called on each rerun. The markup comes from markup.py, which escapes all text.
-export default function ({ data, parentElement }) {
+function showPicture({ data, parentElement }) {
   let root = parentElement.querySelector(".sw-picture");
   if (root?.film === data.id) return; // The controls stay where the learner left them.
   root?.remove();
@@ -11,9 +11,9 @@ export default function ({ data, parentElement }) {
     const name = `sw-control-${Math.random()}`; // Two pictures on a page must not share a group.
     for (const radio of control.querySelectorAll("[type=radio]")) radio.name = name;
   }
-  root.addEventListener("input", () => show(root, data));
+  root.addEventListener("input", () => showFrame(root, data));
   root.querySelector(".controls").addEventListener("keydown", passOn);
-  show(root, data);
+  showFrame(root, data);
 }
 
 // Streamlit's shortcuts ignore a key that comes from any input, even one with no use for it.
@@ -24,7 +24,7 @@ function passOn(event) {
   document.body.dispatchEvent(new KeyboardEvent("keydown", event));
 }
 
-function show(root, { labels, locked, frames, pieces }) {
+function showFrame(root, { labels, locked, frames, pieces }) {
   let frame = 0;
   root.querySelectorAll(".control").forEach((control, n) => {
     const input = control.querySelector("[type=range], :checked");

@@ -69,6 +69,20 @@ def film(
     }
 
 
+def film_of(
+    name: str,
+    settings: Settings | None = None,
+    controls: Sequence[str] | None = None,
+    locked: bool = False,
+) -> dict[str, Any]:
+    """Start at `settings`, and offer the `controls` that are named, or else all of them.
+
+    A locked picture is its starting frame, with its controls disabled and its curves hidden.
+    """
+    start = tuple(picture(name).settled(settings or {}).items())
+    return film(name, start, tuple(dict(start) if controls is None else controls), locked)
+
+
 def show_picture(
     name: str,
     settings: Settings | None = None,
@@ -77,17 +91,6 @@ def show_picture(
     controls: Sequence[str] | None = None,
     locked: bool = False,
 ) -> None:
-    """Start at `settings`, and offer the `controls` that are named, or else all of them.
-
-    A locked picture is its starting frame, with its controls disabled and its curves hidden.
-    """
-    shown = picture(name)
-    start = tuple(shown.settled(settings or {}).items())
-    offered = tuple(dict(start) if controls is None else controls)
-    mount = st.components.v2.component(
-        "picture",
-        css=style(),
-        js=files.read("pictures/picture.js"),
-        isolate_styles=False,
-    )
-    mount(key=key, data=film(name, start, offered, locked))
+    script = f"{files.read('pictures/picture.js')}\nexport default showPicture;"
+    mount = st.components.v2.component("picture", css=style(), js=script, isolate_styles=False)
+    mount(key=key, data=film_of(name, settings, controls, locked))
