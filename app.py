@@ -44,7 +44,6 @@ STYLES = (
 
 
 def main() -> None:
-    st.set_page_config(page_icon="📐")
     follow_the_visitor(session.learner)
     pages = [
         st.Page(f"pages/{name}.py", title=entry.title, url_path=name)

@@ -1,5 +1,6 @@
 """What runs inside a `core.child.Child`: requests in and messages out, both pickled."""
 
+import gc
 import importlib
 import os
 import pickle
@@ -47,7 +48,10 @@ def main(module: str) -> None:
         except BrokenPipeError:
             _follow_the_parent()
 
+    gc.disable()  # Imports make no garbage, and what they make lasts.
     work = importlib.import_module(module)
+    gc.freeze()
+    gc.enable()
     work.prepare()
     send("ready")
     while True:

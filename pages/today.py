@@ -241,7 +241,7 @@ def home(goal: Goal) -> None:
             topic_choices()
     placement_button(goal, quiet=True)
     watch_for_midnight()
-    shapes.warm_up()
+    shapes.warm_up_soon()
 
 
 goal = today.goal_of(session.learner(), session.now())

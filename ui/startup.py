@@ -10,7 +10,7 @@ from contextlib import asynccontextmanager, suppress
 from importlib import import_module
 from typing import Final
 
-from streamlit import config
+from streamlit import config, delta_generator
 
 from core.aside import use_a_child
 from core.errors import Refusal
@@ -22,6 +22,7 @@ from ui.server import network
 from ui.server.launch_key import link_with_key, link_with_ticket
 
 _QUIET_SECONDS: Final = 8
+_FOR_TODAY: Final = "ui.rounds.rounds", "ui.progress.day", "ui.progress.goal", "ui.progress.recap"
 _loaded: Final = threading.Event()
 _loaded.set()
 
@@ -35,6 +36,8 @@ async def startup(_: object) -> AsyncIterator[None]:
     use_a_child(polite=session.hosted())
     # A thread that is waiting to run gets its turn sooner than after the usual 5 ms.
     sys.setswitchinterval(0.001)
+    # Or the first page waits while Streamlit looks through every module, to see if it is in a REPL.
+    delta_generator._use_warning_has_been_displayed = True
     _welcome()
     _loaded.clear()
     threading.Thread(target=_load, daemon=True).start()
@@ -45,10 +48,13 @@ def _load() -> None:
     """What Today needs, while the browser is still loading Streamlit."""
     try:
         gc.disable()
-        import_module("ui.rounds.rounds")
+        for module in _FOR_TODAY:
+            import_module(module)
         import_module("questions.study.needs").needs()
+        import_module("ui.glossary.glossary").script()
         if not session.hosted():
             with suppress(Refusal):  # The page will say what is wrong with the log.
+                session.learner()
                 if rebuilding := rebuild.start():
                     rebuilding.join()
     finally:

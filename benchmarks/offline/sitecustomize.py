@@ -5,12 +5,13 @@ Streamlit has two ways of finding this machine's address. Each is replaced by a 
 
 import os
 import sys
+from types import ModuleType
 
-# Taken out of the environment, so that the server's children do not load Streamlit.
-if _line := os.environ.pop("STUBBED_LOOKUP", None):
-    from streamlit import net_util
+# Streamlit itself is not imported here, which would change the order in which the app starts.
+if _line := os.environ.get("STUBBED_LOOKUP"):
 
     def _stub() -> None:
         print(_line, file=sys.stderr, flush=True)
 
-    vars(net_util).update(get_external_ip=_stub, get_internal_ip=_stub)
+    sys.modules["streamlit.net_util"] = _module = ModuleType("streamlit.net_util")
+    vars(_module).update(get_external_ip=_stub, get_internal_ip=_stub)

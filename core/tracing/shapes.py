@@ -4,6 +4,7 @@ The pass runs in one warm child (`core.tracing.child`), and its results are cach
 """
 
 import math
+import threading
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -151,6 +152,13 @@ def axis_sizes(
 def is_warm() -> bool:
     """Whether a trace would be quick. The child takes a few seconds to import torch."""
     return _tracer.is_warm
+
+
+def warm_up_soon() -> None:
+    """For a page that needs no shape yet, and would be drawn later if torch were loading."""
+    timer = threading.Timer(1.5, warm_up)
+    timer.daemon = True
+    timer.start()
 
 
 def warm_up() -> None:

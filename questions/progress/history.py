@@ -1,8 +1,9 @@
 """What a learner's answers to one item add up to: its FSRS schedule, misses and tallies."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime, timedelta, tzinfo
+from functools import reduce
 from typing import Final, Self
 
 import fsrs
@@ -26,11 +27,12 @@ _SCHEDULER: Final = fsrs.Scheduler(
 _DAY: Final = timedelta(days=1)
 _RATINGS: Final = {int(rating): rating for rating in fsrs.Rating}
 _STATES: Final = {int(state): state for state in fsrs.State}
+_REVIEW: Final = fsrs.State.Review
 
 
 class _Card(fsrs.Card):
     def __copy__(self) -> Self:
-        """Each is made for one review. The scheduler's copy of it is a quarter of that review."""
+        """None is kept as it was. The scheduler's copy of it is a quarter of a review."""
         return self
 
 
@@ -92,10 +94,8 @@ class History(Struct, frozen=True):
         return self.last_right != self.last_backed
 
     def _card(self, at: datetime) -> fsrs.Card:
-        # fsrs floors the gap to whole days, so 23 hours would count as none. Round it instead.
-        days = max(0, round((at - self.reviewed) / _DAY))
-        state = _STATES[self.state]
-        return _Card(0, state, self.step, self.stability, self.difficulty, at, at - days * _DAY)
+        state, last = _STATES[self.state], at - _gap(self.reviewed, at)
+        return _Card(0, state, self.step, self.stability, self.difficulty, self.due, last)
 
     def recall(self, at: datetime) -> float:
         """FSRS's chance of remembering it at that time. Just after a miss, tomorrow's chance."""
@@ -114,15 +114,26 @@ class History(Struct, frozen=True):
         return self.due <= day_end and now - self.reviewed >= SITTING
 
 
-def _scheduled(before: History | None, event: Event, at: datetime) -> History:
-    # Being right again soon after a success says nothing of next week. Being wrong always does.
-    if before and event.right and not before.learning and at - before.reviewed < SITTING:
-        return before
-    card = before._card(at) if before else fsrs.Card(0, due=at)
-    card, _ = _SCHEDULER.review_card(card, _RATINGS[event.rating], at)
+def _gap(reviewed: datetime, at: datetime) -> timedelta:
+    """fsrs floors a gap to whole days, so 23 hours would count as none. This rounds it."""
+    return _DAY * max(0, round((at - reviewed) / _DAY))
+
+
+def _scheduled(before: History | None, answers: Sequence[Event]) -> History:
+    start = answers[0].at.astimezone(UTC)
+    past = before or History(start, start, start, 0, 0, 0, 0)
+    card = before._card(start) if before else _Card(0, due=start)
+    reviewed, review = past.reviewed, _SCHEDULER.review_card
+    for event in answers:
+        at = event.at.astimezone(UTC)
+        # Being right again soon after a success says nothing of next week. Being wrong always does.
+        if event.right and card.state == _REVIEW and at - reviewed < SITTING:
+            continue
+        card.last_review = card.last_review and at - _gap(reviewed, at)
+        card, reviewed = review(card, _RATINGS[event.rating], at)[0], at
     return replace(
-        before or History(at, at, at, 0, 0, 0, 0),
-        reviewed=at,
+        past,
+        reviewed=reviewed,
         due=card.due,
         state=int(card.state),
         step=card.step,
@@ -131,29 +142,35 @@ def _scheduled(before: History | None, event: Event, at: datetime) -> History:
     )
 
 
-def advance(before: History | None, event: Event) -> History:
-    """The history after one more answer. After an upgrade, this runs for the whole log."""
-    at, right, slips = event.at.astimezone(UTC), event.right, event.slips
-    past = _scheduled(before, event, at)
-    counts = right and event.part != FOLLOW_UP
-    backed = counts and event.backed
+def _when(answers: Iterable[Event], *, backed: bool = False) -> datetime | None:
+    """The time of the first that counts as right."""
+    right = (e for e in answers if e.right and (not backed or e.backed) and e.part != FOLLOW_UP)
+    return next((event.at.astimezone(UTC) for event in right), None)
+
+
+def advance(before: History | None, *answers: Event) -> History:
+    """The history after more answers, oldest first. After an upgrade, that is the whole log."""
+    past = _scheduled(before, answers)
+    latest = (Result(e.at.astimezone(UTC), e.right, e.seconds, e.slips) for e in answers[-RECENT:])
+    slipped = [(slip, event.question) for event in answers for slip in event.slips]
+    # The latest first, which is how a tie between slips is broken.
+    made = Counter(slip for event in reversed(answers) for slip in event.slips)
+    missed = next((event for event in reversed(answers) if not event.right), None)
     return replace(
         past,
-        seen=at,
-        answers=past.answers + 1,
-        recent=(*past.recent[1 - RECENT :], Result(at, right, event.seconds, slips)),
-        slips=dict(Counter(slips) + Counter(past.slips)) if slips else past.slips,
-        slipped_on=past.slipped_on | dict.fromkeys(slips, event.question)
-        if slips
-        else past.slipped_on,
-        misses=unsettled(past.misses, event),
-        last_miss=past.last_miss if right else miss_in(event),
-        first_right=past.first_right or (at if counts else None),
-        last_right=at if counts else past.last_right,
-        first_backed=past.first_backed or (at if backed else None),
-        last_backed=at if backed else past.last_backed,
-        only_in_lessons=past.only_in_lessons and event.source == IN_A_LESSON,
-        only_skipped=past.only_skipped and bool(event.data.get("skipped")),
+        seen=answers[-1].at.astimezone(UTC),
+        answers=past.answers + len(answers),
+        recent=(*past.recent, *latest)[-RECENT:],
+        slips=dict(made + Counter(past.slips)) if made else past.slips,
+        slipped_on=past.slipped_on | dict(slipped),
+        misses=reduce(unsettled, answers, past.misses),
+        last_miss=miss_in(missed) if missed else past.last_miss,
+        first_right=past.first_right or _when(answers),
+        last_right=_when(reversed(answers)) or past.last_right,
+        first_backed=past.first_backed or _when(answers, backed=True),
+        last_backed=_when(reversed(answers), backed=True) or past.last_backed,
+        only_in_lessons=past.only_in_lessons and all(e.source == IN_A_LESSON for e in answers),
+        only_skipped=past.only_skipped and all(e.data.get("skipped") for e in answers),
     )
 
 
@@ -166,7 +183,5 @@ def standing(events: Iterable[Event]) -> list[Event]:
 
 def replay(events: Iterable[Event]) -> History | None:
     """One item's history from all its events, oldest first."""
-    history = None
-    for event in standing(events):
-        history = advance(history, event)
-    return history
+    answers = standing(events)
+    return advance(None, *answers) if answers else None

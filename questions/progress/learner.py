@@ -1,6 +1,7 @@
 """One learner's log, with the histories derived from it kept up to date."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -118,23 +119,26 @@ class Learner:
 
     def _advanced(self, derived: _Derived, events: list[Event], seq: int) -> _Derived:
         histories, last = dict(derived.histories), derived.last
-        stale: set[str] = set()
+        by_item: dict[str, list[Event]] = defaultdict(list)
         for event in events:
-            before = histories.get(event.item)
-            if event.kind == "note":
-                continue
-            if event.kind == "undo" or (before and event.at < before.seen):
-                stale.add(event.item)
-            elif event.item not in stale:
-                histories[event.item] = advance(before, event)
-            last = event if event.kind == "answer" else None
-        for item in stale:
-            history = replay(self.store.events(self.name, item=item, through=seq))
-            if history:
+            if event.kind != "note":
+                by_item[event.item].append(event)
+                last = event if event.kind == "answer" else None
+        for item, new in by_item.items():
+            if _carry_on(before := histories.get(item), new):
+                histories[item] = advance(before, *new)
+            elif history := replay(self.store.events(self.name, item=item, through=seq)):
                 histories[item] = history
             else:
                 histories.pop(item, None)
         return _Derived(_RULES, seq, histories, last)
+
+
+def _carry_on(before: History | None, events: Sequence[Event]) -> bool:
+    """Whether they only add to the history: none is an undo, or is from before an earlier one."""
+    times = [before.seen] if before else []
+    times += [event.at for event in events]
+    return times == sorted(times) and all(event.kind == "answer" for event in events)
 
 
 def local_learner() -> Learner:

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.browser.acting import MARKUP, answers, reveal, shows_as_text, until
+from tests.browser.acting import MARKUP, answers, press, reveal, shows_as_text, until
 
 SAID = f"It is 4 KB a layer. {MARKUP}"
 
@@ -41,7 +41,7 @@ def test_a_typed_answer_is_shown_copied_stored_and_undone(visit, stored):
     expect(box).to_be_focused()
     expect(box).to_have_value("")
     page.keyboard.press("Escape")
-    page.keyboard.press("u")
+    press(page, "undo", "u")
     expect(page.locator(".sw-said blockquote")).to_have_text(SAID)
     expect(page.locator(".sw-notes")).to_contain_text("Figures said")
 

@@ -1,7 +1,7 @@
 // The boxes in which a card is typed. The tab keeps them until the server says that it has the card.
 const PREVIEW_MS = 250;
 
-export default function ({ parentElement, data, setStateValue, setTriggerValue }) {
+function editCard({ parentElement, data, setStateValue, setTriggerValue }) {
   const form = parentElement.querySelector(".sw-editor");
   const boxes = [...form.querySelectorAll("textarea")];
   const [problem, status] = form.querySelectorAll(".sw-problem, .sw-quiet");

@@ -15,6 +15,7 @@ from questions.cards.card import MAX_CHARACTERS
 from questions.cards.editing import Draft
 from questions.cards.text import escape_but_maths
 from ui.common import files, widgets
+from ui.common.component import component
 
 _OUTCOME: Final = "card-editor-outcome"
 
@@ -49,18 +50,19 @@ def editor(name: str, start: Draft, button: str, save: Callable[[Draft], str]) -
         except Refusal as refusal:
             st.session_state[_OUTCOME] = _Outcome(refused=move.sent, said=f"Not saved. {refusal}")
 
-    mount = st.components.v2.component(
-        "card_editor",
-        html=files.read("cards/editor.html"),
-        css=files.read("cards/editor.css"),
-        js=files.read("cards/editor.js", "common/storage.js"),
-        isolate_styles=False,
-    )
     outcome = st.session_state.get(_OUTCOME, _Outcome())
     data = {"name": name, "start": list(start), "button": button} | outcome._asdict()
     boxes, beside = st.columns(2, gap="medium")
     with boxes:
-        state = mount(key=key, data=data, on_save_change=on_save, on_typed_change=lambda: None)
+        state = component(
+            "editCard",
+            files.read("cards/editor.js", "common/storage.js"),
+            key=key,
+            data=data,
+            on={"save": on_save, "typed": None},
+            html=files.read("cards/editor.html"),
+            css=files.read("cards/editor.css"),
+        )
     with beside:
         try:
             _preview(msgspec.convert(state.get("typed"), Draft))

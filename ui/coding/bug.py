@@ -14,6 +14,7 @@ from questions.progress.turn import Turn
 from questions.study import cards_from_misses
 from ui.cards import after_a_miss
 from ui.common import files, session
+from ui.common.component import component
 from ui.common.streamlit_dom.page import to_the_top
 from ui.common.widgets import main_button, say, symbols
 from ui.drill import teaching
@@ -87,13 +88,15 @@ def _ask(bug: Bug, found: Puzzle, turn: Turn) -> None:
         f'value="{number}"><code>{number:02}  {html.escape(line)}</code></label>'
         for number, line in enumerate(found.lines, 1)
     )
-    st.components.v2.component(
-        "listing",
+    component(
+        "drawListing",
+        files.read("coding/listing.js"),
+        key="listing",
+        data={"turn": turn.id, "lines": lines},
+        on={"blame": mark},
         html=_FORM,
         css=files.read("coding/listing.css"),
-        js=files.read("coding/listing.js"),
-        isolate_styles=False,
-    )(key="listing", data={"turn": turn.id, "lines": lines}, on_blame_change=mark)
+    )
 
 
 def _verdict(bug: Bug, found: Puzzle, line: int) -> None:

@@ -165,7 +165,7 @@ function mount(root) {
 }
 
 // Streamlit calls this again whenever the data changes, and the library may come before or after.
-export default function (component) {
+function editCode(component) {
   const root = component.parentElement.querySelector(".sw-editor");
   root.latest = component;
   const start = () => root.isConnected && (root.editor ??= mount(root)).update();

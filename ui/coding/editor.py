@@ -1,6 +1,7 @@
 """The editor, with the results of its last check."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Final
 
 import msgspec
@@ -17,6 +18,7 @@ from ui.cards import after_a_miss
 from ui.coding import permission
 from ui.coding.results import show_results
 from ui.common import files, session
+from ui.common.component import component
 from ui.common.widgets import fragment
 
 _PASSED: Final = "exercise-passed"
@@ -79,6 +81,10 @@ def editor(exercise: Exercise) -> None:
     _editor_and_results(exercise)
 
 
+def _receive_from(key: str, name: str, exercise: Exercise) -> None:
+    receive(exercise, st.session_state[key].get(name))
+
+
 @fragment
 def _editor_and_results(exercise: Exercise) -> None:
     if st.session_state.pop(_PASSED, False):
@@ -86,12 +92,10 @@ def _editor_and_results(exercise: Exercise) -> None:
     drafts, last, key = permission.drafts(exercise), last_check(exercise), f"editor-{exercise.id}"
     draft = drafts.own()
     with st.container(gap=None):
-        st.components.v2.component(
-            "editor",
+        component(
+            "editCode",
+            files.read("coding/editor.js"),
             html=files.read("coding/editor.html"),
-            js=files.read("coding/editor.js"),
-            isolate_styles=False,
-        )(
             key=key,
             data={
                 # The browser's own copy goes by a name that nobody without the key could know.
@@ -102,8 +106,7 @@ def _editor_and_results(exercise: Exercise) -> None:
                 "most": MAX_DRAFT,
                 "answered": last.run,
             },
-            on_save_change=lambda: receive(exercise, st.session_state[key].get("save")),
-            on_run_change=lambda: receive(exercise, st.session_state[key].get("run")),
+            on={name: partial(_receive_from, key, name, exercise) for name in ("save", "run")},
         )
     if last.report:
         show_results(report := last.report)

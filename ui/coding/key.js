@@ -1,5 +1,5 @@
 // Shows the server the launch key, which the link with the key left in this site's storage.
-export default function ({ data, setStateValue }) {
+function sendKey({ data, setStateValue }) {
   let key = "";
   try {
     key = localStorage.getItem(data) ?? "";

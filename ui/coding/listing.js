@@ -1,5 +1,5 @@
 // The listing of a planted bug. `data` has its turn, and its markup, which the server escaped.
-export default function ({ parentElement, data, setTriggerValue }) {
+function drawListing({ parentElement, data, setTriggerValue }) {
   const form = parentElement.querySelector("form");
   if (form.dataset.turn !== data.turn) form.querySelector("fieldset").innerHTML = data.lines;
   form.dataset.turn = data.turn;

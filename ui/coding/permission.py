@@ -10,6 +10,7 @@ from questions.coding.drafts import Drafts
 from questions.coding.report import Report
 from questions.coding.runner import run_draft
 from ui.common import files, session
+from ui.common.component import component
 from ui.server.launch_key import STORED_AS, holds_pass, is_key, launch_key
 
 SHOWN: Final = "launch-key-shown"
@@ -21,8 +22,10 @@ def ask_for_the_key() -> bool:
     if session.hosted() or not holds_pass(st.context.cookies):
         return True
     if SHOWN not in st.session_state:
-        mount = st.components.v2.component("launch_key", js=files.read("coding/key.js"))
-        sent = mount(key="launch-key", data=STORED_AS, on_key_change=lambda: None).get("key")
+        script = files.read("coding/key.js")
+        sent = component("sendKey", script, key="launch-key", data=STORED_AS, on={"key": None}).get(
+            "key"
+        )
         if isinstance(sent, str):
             st.session_state[SHOWN] = sent
     return SHOWN in st.session_state

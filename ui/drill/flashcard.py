@@ -14,6 +14,7 @@ from questions.cards.deck import deck
 from questions.progress.events import AGAIN, EASY, GOOD, HARD, storable
 from questions.progress.turn import Turn
 from ui.common import files, session
+from ui.common.component import component
 from ui.drill import card_view
 from ui.drill.asking import Answer, Asking, Endless, Move
 from ui.listening import review, second_opinion, voice
@@ -72,8 +73,9 @@ def ask_card(
     for side, text in maths.items():  # Loading Streamlit's Markdown makes a drill stall once.
         with st.container(key=side):
             card_view.write(card, text)
-    script = f"{files.read(*_SCRIPTS)}\nexport default askCard;"
-    st.components.v2.component(_KEY, js=script, isolate_styles=False)(
+    component(
+        "askCard",
+        files.read(*_SCRIPTS),
         key=_KEY,
         data={
             "face": face,
@@ -81,8 +83,7 @@ def ask_card(
             "endless": bool(endless),
             "review": review.for_the_card(turn, card) if turn.typed else None,
         },
-        on_move_change=lambda: _on_move(asking),
-        on_aside_change=lambda: _on_aside(asking),
+        on={"move": lambda: _on_move(asking), "aside": lambda: _on_aside(asking)},
     )
     if deeper and (box := st.expander("Go deeper", key="deeper", on_change="rerun")).open:
         with box:

@@ -9,7 +9,7 @@ from ui.common.streamlit_dom.page import run_module, script_data
 
 
 @cache
-def _script() -> str:
+def script() -> str:
     places = {entry: place for place, entry in enumerate(dict.fromkeys(glossary().values()))}
     data = {
         "entries": [entry._asdict() for entry in places],
@@ -27,4 +27,4 @@ def _script() -> str:
 
 
 def offer_glossary() -> None:
-    run_module("glossary", _script())
+    run_module("glossary", script())

@@ -7,7 +7,7 @@ const WITHHELD = {
   NotFoundError: "No microphone was found.",
 };
 
-export default function ({ parentElement, setTriggerValue, data }) {
+function listenForSpeech({ parentElement, setTriggerValue, data }) {
   parentElement.listeners?.abort();
   const { signal } = (parentElement.listeners = new AbortController());
   document.addEventListener("click", click, { signal });

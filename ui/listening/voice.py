@@ -10,6 +10,7 @@ from core.errors import Refusal
 from core.speech import model, transcribe
 from questions.progress.location import speech_folder
 from ui.common import files, session
+from ui.common.component import component
 
 _KEY: Final = "voice"
 _HEARD: Final = "voice-heard"
@@ -45,15 +46,16 @@ def _on_recording() -> None:
 
 def listen() -> None:
     """Draws nothing. It makes the page's `button` work."""
-    st.components.v2.component(_KEY, js=files.read("listening/voice.js"), isolate_styles=False)(
+    component(
+        "listenForSpeech",
+        files.read("listening/voice.js"),
         key=_KEY,
         data={
             "rate": transcribe.RATE,
             "most": transcribe.MAX_SECONDS,
             "heard": st.session_state.get(_HEARD),
         },
-        on_start_change=_on_start,
-        on_recording_change=_on_recording,
+        on={"start": _on_start, "recording": _on_recording},
     )
 
 

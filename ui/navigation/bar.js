@@ -1,8 +1,9 @@
-(markup) => {
+(markup, icon) => {
   let bar = document.querySelector(".sw-bar");
   if (!bar) {
     bar = Object.assign(document.createElement("header"), { className: "sw-bar" });
     document.body.prepend(bar);
+    document.querySelector("link[rel~=icon]").href = icon;
     const open = () => bar.querySelector("details[open]");
     document.addEventListener("click", ({ target }) => {
       if (!target.closest(".sw-bar summary")) open()?.toggleAttribute("open");

@@ -5,11 +5,18 @@ every rerun, which slows each key press.
 """
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Final, NamedTuple
+from urllib.parse import quote
 
 from ui.common import files
 from ui.common.links import href
 from ui.common.streamlit_dom.page import run_script, script_data
+
+_ICON: Final = "data:image/svg+xml," + quote(
+    '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16">'
+    '<rect width="16" height="16" rx="3" fill="#0067a3"/>'
+    '<path d="M7 4H4v8h3m2 0h3V4H9" fill="none" stroke="#fff" stroke-width="1.6"/></svg>'
+)
 
 
 class Entry(NamedTuple):
@@ -48,4 +55,4 @@ def draw_bar(menus: Menus, current: str) -> None:
         '<button class="sw-skip">Skip to the page</button><span class="sw-name">shapewise</span>'
         f'<nav aria-label="Pages">{_links(menus[""], current)}{wide}{narrow}</nav>'
     )
-    run_script(f"({files.read('navigation/bar.js')})({script_data(markup)});")
+    run_script(f"({files.read('navigation/bar.js')})({script_data(markup)}, '{_ICON}');")

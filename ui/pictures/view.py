@@ -9,11 +9,10 @@ from functools import lru_cache
 from html import escape
 from typing import Any
 
-import streamlit as st
-
 from questions.pictures.catalogue import picture
 from questions.pictures.picture import Control, Settings, Value
 from ui.common import charts, files
+from ui.common.component import component
 from ui.pictures import markup
 
 _PALETTE = "".join(
@@ -91,6 +90,5 @@ def show_picture(
     controls: Sequence[str] | None = None,
     locked: bool = False,
 ) -> None:
-    script = f"{files.read('pictures/picture.js')}\nexport default showPicture;"
-    mount = st.components.v2.component("picture", css=style(), js=script, isolate_styles=False)
-    mount(key=key, data=film_of(name, settings, controls, locked))
+    data = film_of(name, settings, controls, locked)
+    component("showPicture", files.read("pictures/picture.js"), key=key, data=data, css=style())

@@ -15,12 +15,13 @@ from questions.scenarios.incidents.incident import Incident, Outcome, incident
 from questions.study import cards_from_misses
 from ui.cards import after_a_miss
 from ui.common import widgets
+from ui.common.component import component
 from ui.common.streamlit_dom.page import to_the_top
 from ui.drill import card_view, drill
 from ui.pictures import markup, view
 from ui.scenarios import parts
 
-_FILL = """export default ({ data, parentElement }) => {
+_FILL = """function fillDashboard({ data, parentElement }) {
   parentElement.querySelector(".sw-dashboard").innerHTML = data;
 }"""
 
@@ -38,14 +39,14 @@ def _panel(chart: Chart) -> str:
 
 def _charts(case: Incident, names: Iterable[str], key: str) -> None:
     if panels := "".join(_panel(case.charts[name]) for name in names if name in case.charts):
-        mount = st.components.v2.component(
-            "dashboard",
+        component(
+            "fillDashboard",
+            _FILL,
+            key=key,
+            data=f'<div class="panels">{panels}</div>',
             html='<div class="sw-picture sw-dashboard"></div>',
             css=view.style(),
-            js=_FILL,
-            isolate_styles=False,
         )
-        mount(key=key, data=f'<div class="panels">{panels}</div>')
 
 
 def _investigate(

@@ -1,5 +1,5 @@
 // Called with each new drawing. The markup comes from our own template, which escapes all text.
-export default function ({ data, parentElement, setStateValue }) {
+function drawDiagram({ data, parentElement, setStateValue }) {
   let root = parentElement.querySelector(".diagram");
   if (root) {
     repaint(root, data.html);

@@ -24,6 +24,7 @@ from questions.glossary.catalogue import brief
 from questions.question import bracketed
 from ui.cards import after_a_miss
 from ui.common import files, session
+from ui.common.component import component
 from ui.common.notation import in_colour
 from ui.common.widgets import fragment, marked_axes, remarks, symbols
 
@@ -79,7 +80,6 @@ def show_diagram(drill: Blanks | WhatIf, key: str, round_id: str) -> None:
     # A failure to save is shown in the bar that stays in view; the page is long.
     problem = st.session_state.pop("reported", "")
     css, js = files.read("shapes/diagram.css"), files.read("shapes/diagram.js", "common/storage.js")
-    mount = st.components.v2.component("shapes_diagram", css=css, js=js)
     data = {"html": diagram_html(drill), "problem": problem, "round": round_id}
-    mount(key=key, data=data, on_moves_change=lambda: None)
+    component("drawDiagram", js, key=key, data=data, on={"moves": None}, css=css, isolated=True)
     after_a_miss.offer_shapes(drill)

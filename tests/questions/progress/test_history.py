@@ -2,13 +2,16 @@
 
 import random
 from datetime import UTC, datetime, timedelta
+from functools import reduce
 
 import fsrs
 import pytest
+from msgspec.json import encode
+from msgspec.structs import replace
 
 from questions.progress import learner as learner_module
 from questions.progress.events import AGAIN, EASY, GOOD, HARD, Event, new_id
-from questions.progress.history import replay
+from questions.progress.history import advance, replay
 from questions.progress.learner import Learner
 from questions.study import practice
 
@@ -83,6 +86,18 @@ def test_undo_restores_the_schedule(learner):
     assert learner.last_answer() == first
     learner.record(*(event.undone() for event in learner.store.events("local")[1:]))
     assert (learner.histories(), learner.last_answer()) == (before, None)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_answers_taken_together_give_what_they_give_one_by_one(seed):
+    rng, hours, events = random.Random(seed), 0, []
+    for _ in range(25):
+        hours += rng.choice([0, 1, 7, 23, 200])
+        event = rated(rng.choice([AGAIN, AGAIN, GOOD, GOOD, 2, 4]), hours=hours)
+        slips = () if event.right else tuple(rng.sample("xyz", rng.randint(0, 2)))
+        asked, typed = f"g:level={rng.randint(1, 2)}", rng.choice(["", "in three words"])
+        events.append(replace(event, question=asked, typed=typed, slips=slips))
+    assert encode(advance(None, *events)) == encode(reduce(advance, events, None))
 
 
 @pytest.mark.parametrize("seed", range(5))
