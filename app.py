@@ -1,5 +1,8 @@
 """Navigation, and nothing else."""
 
+from copy import copy
+from functools import cache
+
 import streamlit as st
 from starlette.middleware import Middleware
 
@@ -43,14 +46,19 @@ STYLES = (
 )  # fmt: skip
 
 
-def main() -> None:
-    follow_the_visitor(session.learner)
-    pages = [
+@cache
+def _pages() -> list[st.Page]:
+    """Making them looks for each file. A rerun marks the one that it runs, so takes copies."""
+    return [
         st.Page(f"pages/{name}.py", title=entry.title, url_path=name)
         for menu in PAGES.values()
         for name, entry in menu.items()
     ]
-    page = st.navigation(pages, position="hidden")
+
+
+def main() -> None:
+    follow_the_visitor(session.learner)
+    page = st.navigation([copy(page) for page in _pages()], position="hidden")
     apply_style(*STYLES)
     # Above the page, so that they keep their place, and are not run again, when it changes.
     with (scripts := st.container(key="scripts")):

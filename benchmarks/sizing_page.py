@@ -13,13 +13,13 @@ CHAT: Final = "load=rate&rate=50&output=512&prefix=512&spread=0.8"
 # The query that opens each view, the input to change, and the last thing that it redraws.
 VIEWS: Final = {
     "Six steps and memory chart": ("view=steps", "context", ".sw-memory"),
-    "Waterfall": ("view=estimate", "context", ".waterfalllayer"),
+    "Waterfall": ("view=estimate", "context", ".sw-waterfall"),
     "Throughput against latency": ("view=charts", "context", ".scatterlayer"),
     "Roofline": ("view=charts&chart=roofline", "context", ".scatterlayer"),
     "Attention's share": ("view=charts&chart=attention", "context", ".scatterlayer"),
     "Timeline": ("view=timeline", "context", ".sw-timeline"),
     "Chat at 50 a second: six steps": (f"view=steps&{CHAT}", "context", ".sw-memory"),
-    "Chat at 50 a second: waterfall": (f"view=estimate&{CHAT}", "context", ".waterfalllayer"),
+    "Chat at 50 a second: waterfall": (f"view=estimate&{CHAT}", "context", ".sw-waterfall"),
     "Chat at 50 a second: timeline": (f"view=timeline&{CHAT}", "context", ".sw-timeline"),
     "Cheapest fleet": ("view=cheapest&bits=4", "context", ".sw-table"),
     "Cheapest for chat, by p99": (

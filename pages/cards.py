@@ -70,8 +70,8 @@ def listing(ids: list[str], key: str) -> None:
     first = 0
     if len(ids) > CARDS_A_PAGE:
         with st.container(horizontal=True, vertical_alignment="center"):
-            page = st.pagination(math.ceil(len(ids) / CARDS_A_PAGE), key=f"page-{key}")
-            first = (page - 1) * CARDS_A_PAGE
+            number = st.pagination(math.ceil(len(ids) / CARDS_A_PAGE), key=f"page-{key}")
+            first = (number - 1) * CARDS_A_PAGE
             last = min(first + CARDS_A_PAGE, len(ids))
             widgets.say(f"Cards {first + 1:,} to {last:,} of {len(ids):,}", "sw-quiet")
     for card_id in ids[first : first + CARDS_A_PAGE]:
@@ -114,30 +114,35 @@ def narrow() -> str:
     return topic
 
 
-url.follow(VIEW)
-view = VIEW.text
-with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-    st.title("Flash cards")
-    if view != "add" and st.button("Add a card", key="add-a-card", shortcut="A"):
-        url.change({VIEW: "add"})
-        st.rerun()
-card_view.deck_problems()
+@widgets.fragment
+def page() -> None:
+    url.follow(VIEW)
+    view = VIEW.text
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        widgets.title("Flash cards")
+        if view != "add" and st.button("Add a card", key="add-a-card", shortcut="A"):
+            url.change({VIEW: "add"})
+            st.rerun()
+    card_view.deck_problems()
 
-with st.container(horizontal=True, vertical_alignment="bottom"):
-    VIEW.draw()
-    topic = narrow() if view in ("drill", "browse") else ""
-own_cards.undo_delete()
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        VIEW.draw()
+        topic = narrow() if view in ("drill", "browse") else ""
+    own_cards.undo_delete()
 
-if view == "add":
-    add()
-elif view == "import":
-    importing.import_a_file()
-elif not (ids := deck().ids(topic, SEARCH.text)):
-    no_match = "No card has all of those words. Try fewer words, or all topics."
-    st.info(no_match if SEARCH.text else "You have no cards of your own just now.")
-elif view == "drill":
-    study(ids)
-else:
-    browse(ids, topic, SEARCH.text)
-if view == "add" or (view, topic) == ("browse", OWN):
-    own_cards.deleted_cards()
+    if view == "add":
+        add()
+    elif view == "import":
+        importing.import_a_file()
+    elif not (ids := deck().ids(topic, SEARCH.text)):
+        no_match = "No card has all of those words. Try fewer words, or all topics."
+        st.info(no_match if SEARCH.text else "You have no cards of your own just now.")
+    elif view == "drill":
+        study(ids)
+    else:
+        browse(ids, topic, SEARCH.text)
+    if view == "add" or (view, topic) == ("browse", OWN):
+        own_cards.deleted_cards()
+
+
+page()

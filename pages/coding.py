@@ -11,7 +11,7 @@ from questions.progress.store import StoreError
 from questions.progress.turn import Turn
 from ui.coding.bug import find_the_bug
 from ui.coding.write import write_it
-from ui.common import session, url
+from ui.common import session, url, widgets
 from ui.drill import drill
 
 ROUNDS = {"exercise": "Write it", "bug": "Find the bug"}
@@ -42,7 +42,7 @@ def switch_round() -> None:
     url.change({picker(k, done): first_unsolved(k, done) if k == kind else "" for k in ROUNDS})
 
 
-st.title("Coding rounds")
+widgets.title("Coding rounds")
 kind = st.session_state["coding-round"] = "bug" if "bug" in st.query_params else "exercise"
 items, done = ITEMS[kind], solved()
 choice = picker(kind, done)

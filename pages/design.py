@@ -24,7 +24,7 @@ def set_up(*, first: bool) -> None:
     button("Start the round", "start", on_click=start)
 
 
-st.title("Design round")
+widgets.title("Design round")
 state = design.resume(session.learner())
 if state is None:
     st.write(

@@ -30,7 +30,7 @@ def start_button(label: str) -> None:
     widgets.main_button(label, "start", start)
 
 
-st.title("Incidents")
+widgets.title("Incidents")
 linked = url.pointed_at("case", CAUSES)
 state = incident.resume(session.learner())
 if state is None:

@@ -66,9 +66,9 @@ def one_lesson(lesson: Lesson) -> None:
 
 
 if chosen := url.pointed_at("lesson", lessons()):
-    st.title(lessons()[chosen].title)
+    widgets.title(lessons()[chosen].title)
     one_lesson(lessons()[chosen])
     shapes.warm_up()
 else:
-    st.title("Learn")
+    widgets.title("Learn")
     contents.contents()

@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from ui.common import session
+from ui.common import session, widgets
 from ui.listening import settings
 
-st.title("Listening")
+widgets.title("Listening")
 st.write(
     "On any card, press `T` to type your answer before you turn it over. It then stands beside the "
     "key points, and counts towards being ready."

@@ -4,7 +4,7 @@ import streamlit as st
 
 from core.measure.records import DTYPES
 from core.measure.sweeps import SWEEPS
-from ui.common import url
+from ui.common import url, widgets
 from ui.common.model_picker import pick_model
 from ui.common.widgets import say
 from ui.measure import lab as measure_lab
@@ -12,7 +12,7 @@ from ui.measure.step import last_machine
 
 STEP = "step"
 
-st.title("Measure")
+widgets.title("Measure")
 say(
     "Predict first. Then the real model runs here, with random weights, for 10 to 20 s.", "sw-quiet"
 )

@@ -83,7 +83,7 @@ def debrief(state: RoundState) -> None:
             feedback(done, score)
 
 
-st.title("Mock interview")
+widgets.title("Mock interview")
 state = rounds.load(mock.KIND, mock.script)
 if state and state.current:
     rounds.countdown(state.round)

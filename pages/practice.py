@@ -38,7 +38,7 @@ def endless(ids: list[str], level: str, slip: str) -> None:
     drill.choice_toggle()
 
 
-st.title("Practice")
+widgets.title("Practice")
 views = {"endless": "Endless", "guided": "Guided sizing"}
 if url.select("View", "view", views, "endless", segments=True) == "guided":
     six_steps()

@@ -72,13 +72,18 @@ def overview(plan: Plan) -> None:
     forecast(reach)
 
 
-st.title("Progress")
+@widgets.fragment
+def views() -> None:
+    names = {"overview": "Overview", "sheet": "Sheet to print", "data": "Your data"}
+    view = url.select("View", "view", names, "overview", segments=True)
+    if view == "data":
+        your_data()
+    elif view == "sheet":
+        sheet(session.learner().histories())
+    else:
+        overview(today.plan_for(session.learner(), session.now()))
+
+
+widgets.title("Progress")
 card_view.deck_problems()
-views = {"overview": "Overview", "sheet": "Sheet to print", "data": "Your data"}
-view = url.select("View", "view", views, "overview", segments=True)
-if view == "data":
-    your_data()
-elif view == "sheet":
-    sheet(session.learner().histories())
-else:
-    overview(today.plan_for(session.learner(), session.now()))
+views()

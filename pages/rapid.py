@@ -46,7 +46,7 @@ def summary(state: RoundState) -> None:
     rounds.results(state)
 
 
-st.title("Rapid fire")
+widgets.title("Rapid fire")
 state = rounds.load(rapid.KIND, rapid.script)
 if state and state.current:
     rounds.countdown(state.round)

@@ -14,7 +14,7 @@ from questions.diagram.diagram import Diagram
 from questions.diagram.what_if import WhatIf, changes
 from questions.progress.events import derived_id, new_id
 from questions.progress.store import StoreError
-from ui.common import session, url
+from ui.common import session, url, widgets
 from ui.common.model_picker import pick_model
 from ui.common.widgets import say
 from ui.shapes.diagram import show_diagram
@@ -50,7 +50,7 @@ def play(diagram: Diagram, kind: type[Blanks | WhatIf], choice: str) -> None:
 
 warm_up()
 url.take_up_last_link()
-st.title("Shapes")
+widgets.title("Shapes")
 with st.container(key="shapes-setup"):
     fold_on_a_phone()
     spec = pick_model()

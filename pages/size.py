@@ -11,7 +11,7 @@ from core.sizing.deployment import Deployment
 from core.sizing.export import markdown
 from core.sizing.report import Report
 from core.tracing.shapes import MAX_BATCH
-from ui.common import url
+from ui.common import url, widgets
 from ui.common.model_picker import MODEL, pick_model
 from ui.common.widgets import plain, refusals, say
 from ui.measure.step import this_machine, timing_panel
@@ -51,8 +51,9 @@ def report_on(plan: Deployment) -> Report:
 
 def draw_answer(report: Report) -> None:
     with st.container(key="size-answer"):
-        say(report.answer(), "sw-prompt")
-        verbatim(report.question(), "sw-quiet")
+        with widgets.one_piece():
+            say(report.answer(), "sw-prompt")
+            verbatim(report.question(), "sw-quiet")
         if report.shortfall:
             say(f"{report.shortfall} It would fit if you:" if report.remedies else report.shortfall)
             with st.container(horizontal=True):
@@ -87,7 +88,7 @@ def share(report: Report) -> None:
     st.code(document, language=None, height=320)
 
 
-st.title("Size a deployment")
+widgets.title("Size a deployment")
 asked, answered = st.container(key="size-page").columns([1, 2], gap="medium")
 with asked:
     with st.container():

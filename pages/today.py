@@ -82,7 +82,7 @@ def teach_first(wanted: bool = True) -> None:
 
 
 def welcome(goal: Goal) -> None:
-    st.title("Get ready for the transformer interview")
+    widgets.title("Get ready for the transformer interview")
     widgets.say("From “walk me through a transformer” to “so how many GPUs?”.", "sw-prompt")
     widgets.stages(
         ("Learn", "Short lessons, with pictures that you can move."),
@@ -249,7 +249,7 @@ placing = st.session_state.get("placing") or placement.under_way(session.learner
 state = rounds.load(placement.KIND, rapid.script) if placing else None
 if state and state.current:
     flag("placing")
-    st.title("Placement")
+    widgets.title("Placement")
     st.caption("It finds where to start. If a question is new to you, press “I don't know”.")
     rounds.play(placement.KIND, rapid.script)
     shapes.warm_up()

@@ -148,8 +148,9 @@ def _origin(file: str, line: int) -> tuple[str, str]:
     return _located(file, own)
 
 
-def _definition(owner: type, attribute: str) -> tuple[str, str]:
-    file = str(sys.modules[owner.__module__].__file__)
+@cache
+def _definition(module: str, attribute: str) -> tuple[str, str]:
+    file = str(sys.modules[module].__file__)
     return _located(file, next(n for n in _statements(file) if _assigns(n, f"self.{attribute}")))
 
 
@@ -201,7 +202,7 @@ def _weights(spec: ModelSpec) -> list[Traced]:
             parent, _dot, attribute = full_path.rpartition(".")
             owner = model.get_submodule(parent)
             for name, weight, axes in _matrices(owner, path):
-                recorder.add(name, weight, axes, _definition(type(owner), attribute))
+                recorder.add(name, weight, axes, _definition(type(owner).__module__, attribute))
     return list(recorder.rows.values())
 
 

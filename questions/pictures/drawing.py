@@ -1,5 +1,6 @@
 """The kinds of drawing that pictures share. They say what to draw, and `ui/pictures/` says how."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Final, Literal, NamedTuple
 
@@ -93,6 +94,17 @@ class Axis(NamedTuple):
 
 def axis(label: str, values: Iterable[float], unit: str = "", *, log: bool = False) -> Axis:
     return Axis(label, [(value, show(value, unit) if value else "0") for value in values], log)
+
+
+def scale_for(values: Sequence[float], unit: str = "", may_be_log: bool = False) -> Axis:
+    """An axis with round ends that holds all of these."""
+    low, high = min(values), max(values) or 1
+    if may_be_log and high > 20 * low:
+        powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+        return axis("", [10.0**power for power in powers], unit, log=True)
+    size = 10.0 ** math.floor(math.log10(high))
+    top = 1 if unit == "share" else size * next(n for n in (1, 2, 4, 6, 10) if size * n >= high)
+    return axis("", [0, top / 2, top], unit)
 
 
 class Line(NamedTuple):

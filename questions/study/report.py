@@ -66,17 +66,17 @@ class Frequent(NamedTuple):
 
 
 def frequent_slips(histories: Histories, most: int = 6) -> list[Frequent]:
-    made: dict[str, Counter[str]] = defaultdict(Counter)
+    made: dict[str, dict[str, int]] = defaultdict(dict)
     known = items()
     for item, history in histories.items():
-        for slug, times in history.slips.items():
-            if item in known and slug in SLIPS:
-                made[slug][item] += times
-    rows = [
-        Frequent(SLIPS[slug], where.total(), items()[where.most_common(1)[0][0]])
-        for slug, where in made.items()
+        if item in known:
+            for slug, times in history.slips.items():
+                made[slug][item] = times
+    totals = Counter({slug: sum(where.values()) for slug, where in made.items() if slug in SLIPS})
+    return [
+        Frequent(SLIPS[slug], times, known[max(made[slug], key=made[slug].__getitem__)])
+        for slug, times in totals.most_common(most)
     ]
-    return sorted(rows, key=lambda row: -row.times)[:most]
 
 
 def weak_spots(histories: Histories, most: int = 6) -> list[Item]:

@@ -118,13 +118,15 @@ def test_the_charts_draw_on_a_phone_without_sideways_scrolling(visit):
         ("Roofline", "Ridge: 295"),
         ("Attention's share", "26,624"),
         ("Estimate", "Cache reads"),
-        ("Timeline", "Cache in use"),
+        ("Timeline", "In use: up to"),
         ("Training", "ZeRO 3"),
         ("Six steps", "Napkin"),
     ]:
         if label != "Memory limit":
             click(page, view)
-        expect(page.locator(".js-plotly-plot, .sw-memory").first).to_contain_text(label)
+        expect(
+            page.locator(".js-plotly-plot, .sw-memory, .sw-waterfall, .sw-dashboard").first
+        ).to_contain_text(label)
         settle(page)
         assert page.get_by_test_id("stMain").evaluate("e => e.scrollWidth <= e.clientWidth")
 

@@ -5,6 +5,7 @@ import html
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Final, ParamSpec
 
 import streamlit as st
@@ -20,6 +21,32 @@ from ui.common.notation import notated
 
 P = ParamSpec("P")
 MARKDOWN: Final = MarkdownIt().enable("table")
+_GATHERED: Final[ContextVar[list[str] | None]] = ContextVar("gathered", default=None)
+
+
+def put(markup: str) -> None:
+    """Draws HTML: at once, or as part of `one_piece`."""
+    if (gathered := _GATHERED.get()) is None:
+        st.html(markup)
+    else:
+        gathered.append(markup)
+
+
+@contextmanager
+def one_piece() -> Iterator[None]:
+    """All that is `put` within is one element, which draws faster. Draw nothing else there."""
+    gathered: list[str] = []
+    before = _GATHERED.set(gathered)
+    try:
+        yield
+    finally:
+        _GATHERED.reset(before)
+    if gathered:
+        put(f'<div class="sw-stack">{"".join(gathered)}</div>')
+
+
+def title(text: str) -> None:
+    put(f"<h1>{text}</h1>")
 
 
 def plain(text: str) -> str:
@@ -37,11 +64,11 @@ def symbols(text: str) -> str:
 def say(text: str, style: str = "") -> None:
     """A paragraph of plain text, safe for anything that a user typed."""
     unbroken = re.sub(r"(?<=\w) = (?=\d)", "\xa0=\xa0", text)
-    st.html(f'<p class="sw-text {style}">{symbols(unbroken)}</p>')
+    put(f'<p class="sw-text {style}">{symbols(unbroken)}</p>')
 
 
 def working(lines: Iterable[Line]) -> None:
-    st.html(working_html(lines))
+    put(working_html(lines))
 
 
 def working_html(lines: Iterable[Line]) -> str:
@@ -58,7 +85,7 @@ def _arithmetic(line: Line) -> str:
 
 
 def bars(rows: Sequence[tuple[str, float, str]], heading: str = "", full: float = 0) -> None:
-    st.html(bars_html(rows, heading, full))
+    put(bars_html(rows, heading, full))
 
 
 def bars_html(rows: Sequence[tuple[str, float, str]], heading: str = "", full: float = 0) -> str:
@@ -69,8 +96,8 @@ def bars_html(rows: Sequence[tuple[str, float, str]], heading: str = "", full: f
         f"<span>{symbols(text)}</span>"
         for label, value, text in rows
     )
-    title = f"<b>{symbols(heading)}</b>" if heading else ""
-    return f'<div class="sw-bars">{title}{cells or "<span>None yet.</span>"}</div>'
+    top = f"<b>{symbols(heading)}</b>" if heading else ""
+    return f'<div class="sw-bars">{top}{cells or "<span>None yet.</span>"}</div>'
 
 
 def verdict(marking: Marking, typed: str, answer: str) -> None:
@@ -81,7 +108,7 @@ def verdict(marking: Marking, typed: str, answer: str) -> None:
     axes_right = all(axis.right for axis in marking.axes)
     yours = (html.escape(typed) or "No answer") if axes_right else marked_axes(marking)
     echo = f"<small>read as {symbols(marking.read_as)}</small>" if typed else ""
-    st.html(
+    put(
         f'<div class="sw-verdict sw-{marking.verdict}" role="status">'
         f"<strong>{'✓ Right' if marking.verdict == 'right' else '✗ Not quite'}</strong>"
         f"<dl><div><dt>Your answer</dt><dd>{yours}{echo}</dd></div>"
@@ -106,7 +133,7 @@ def remarks(marking: Marking) -> Markup:
 
 def panel(heading: str, *parts: str) -> None:
     """A section of a page, as one element. The parts are HTML."""
-    st.html(f'<section class="sw-panel sw-section"><h2>{heading}</h2>{"".join(parts)}</section>')
+    put(f'<section class="sw-panel sw-section"><h2>{heading}</h2>{"".join(parts)}</section>')
 
 
 def prose(markdown: str, style: str = "") -> str:
@@ -117,7 +144,7 @@ def prose(markdown: str, style: str = "") -> str:
 def stages(*described: tuple[str, str]) -> None:
     """What is to come, in order: each stage's name, and a sentence."""
     tiles = "".join(f'<li class="sw-panel"><b>{name}</b> {said}</li>' for name, said in described)
-    st.html(f'<ol class="sw-stages">{tiles}</ol>')
+    put(f'<ol class="sw-stages">{tiles}</ol>')
 
 
 def surface() -> DeltaGenerator:

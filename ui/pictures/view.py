@@ -4,12 +4,13 @@ A rerun would take too long to follow a slider. So every frame that the controls
 at once, and the browser only chooses among them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from html import escape
 from typing import Any
 
 from questions.pictures.catalogue import picture
+from questions.pictures.drawing import Hue, Plot
 from questions.pictures.picture import Control, Settings, Value
 from ui.common import charts, files
 from ui.common.component import component
@@ -18,6 +19,9 @@ from ui.pictures import markup
 _PALETTE = "".join(
     f".sw-picture .{hue} {{ --hue: {colour}; }}" for hue, colour in charts.BY_HUE.items()
 )
+_FILL = """function fillDashboard({ data, parentElement }) {
+  parentElement.querySelector(".sw-dashboard").innerHTML = data;
+}"""
 
 
 def style() -> str:
@@ -92,3 +96,19 @@ def show_picture(
 ) -> None:
     data = film_of(name, settings, controls, locked)
     component("showPicture", files.read("pictures/picture.js"), key=key, data=data, css=style())
+
+
+def keyed_panel(plot: Plot, key: Iterable[tuple[Hue, str]]) -> str:
+    """The key is all that a screen reader gets, so it should say what the lines show."""
+    said = "".join(f'<span><i class="{hue}"></i>{escape(text)}</span>' for hue, text in key)
+    return (
+        f'<div role="group" aria-label="{escape(plot.title)}"><div aria-hidden="true">'
+        f'{markup.panel(plot)}</div><p class="key">{said}</p></div>'
+    )
+
+
+def show_panels(panels: Iterable[str], key: str) -> None:
+    """With no controls. `st.html` would strip their lines, which are SVG."""
+    data = f'<div class="panels">{"".join(panels)}</div>'
+    shell = '<div class="sw-picture sw-dashboard"></div>'
+    component("fillDashboard", _FILL, key=key, data=data, html=shell, css=style())

@@ -1,6 +1,5 @@
 """One incident: its dashboard, the two questions, and what the fix did."""
 
-import html
 from collections.abc import Callable, Iterable
 
 import streamlit as st
@@ -14,46 +13,31 @@ from questions.scenarios.incidents.dashboard import ALERTS, Chart
 from questions.scenarios.incidents.incident import Incident, Outcome, incident
 from questions.study import cards_from_misses
 from ui.cards import after_a_miss
-from ui.common import widgets
+from ui.common import files, widgets
 from ui.common.component import component
 from ui.common.streamlit_dom.page import to_the_top
 from ui.drill import card_view, drill
-from ui.pictures import markup, view
+from ui.pictures import view
 from ui.scenarios import parts
-
-_FILL = """function fillDashboard({ data, parentElement }) {
-  parentElement.querySelector(".sw-dashboard").innerHTML = data;
-}"""
 
 
 def _panel(chart: Chart) -> str:
-    captions = "".join(
-        f'<span><i class="{hue}"></i>{html.escape(caption)}</span>'
-        for hue, caption in zip(chart.hues, chart.captions(), strict=True)
-    )
-    return (
-        f'<div role="group" aria-label="{html.escape(chart.title)}"><div aria-hidden="true">'
-        f'{markup.panel(chart.plot())}</div><p class="key">{captions}</p></div>'
-    )
+    return view.keyed_panel(chart.plot(), zip(chart.hues, chart.captions(), strict=True))
 
 
 def _charts(case: Incident, names: Iterable[str], key: str) -> None:
-    if panels := "".join(_panel(case.charts[name]) for name in names if name in case.charts):
-        component(
-            "fillDashboard",
-            _FILL,
-            key=key,
-            data=f'<div class="panels">{panels}</div>',
-            html='<div class="sw-picture sw-dashboard"></div>',
-            css=view.style(),
-        )
+    if panels := [_panel(case.charts[name]) for name in names if name in case.charts]:
+        view.show_panels(panels, key)
 
 
 def _investigate(
     turn: Turn, case: Incident, note: Rehearsal, keep: Callable[[Rehearsal], object]
 ) -> None:
-    def look_at(name: str) -> None:
-        keep(rehearsal.opening(note, name, len(case.charts)))
+    gauges = {name: chart.title for name, chart in case.charts.items() if name not in ALERTS}
+
+    def look() -> None:
+        if isinstance(name := st.session_state["gauges"].get("open"), str) and name in gauges:
+            keep(rehearsal.opening(note, name, len(case.charts)))
 
     def respond() -> None:
         cause, fix = (st.session_state.get(f"{part}-{turn.id}") for part in ("cause", "fix"))
@@ -62,15 +46,19 @@ def _investigate(
         elif not turn.saved:
             parts.save(turn, round_.responded(turn, case, cause, fix))
 
-    widgets.say("“Latency broke its target at noon. What happened?”", "sw-prompt")
-    widgets.say(case.setting)
+    with widgets.one_piece():
+        widgets.say("“Latency broke its target at noon. What happened?”", "sw-prompt")
+        widgets.say(case.setting)
     _charts(case, ALERTS, "alerts")
     widgets.say("The dashed lines are the targets. Open the charts that you want.", "sw-quiet")
-    with st.container(horizontal=True, gap="xsmall", key="gauges"):
-        for name, chart in case.charts.items():
-            if name not in ALERTS:
-                icon = ":material/check:" if name in note.opened else None
-                st.button(chart.title, f"open-{name}", on_click=look_at, args=(name,), icon=icon)
+    component(
+        "drawGauges",
+        files.read("scenarios/gauges.js"),
+        key="gauges",
+        data={"turn": turn.id, "charts": list(gauges.items()), "opened": note.opened},
+        on={"open": look},
+        html='<div class="sw-gauges sw-actions"></div>',
+    )
     with st.container():
         # The newest comes first, where it can be seen from the buttons.
         _charts(case, reversed(note.opened), "opened")

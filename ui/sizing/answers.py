@@ -10,17 +10,22 @@ from core.sizing.report import Report, Section
 from core.units import number, show
 from ui.common import url
 from ui.common.charts import draw
-from ui.common.widgets import say, working
+from ui.common.widgets import one_piece, put, say, working, working_html
 from ui.sizing import backwards, figures, scenario
 from ui.sizing.memory import memory_chart
-from ui.sizing.text import heading, table
+from ui.sizing.text import heading, heading_html, table
+from ui.sizing.waterfall import waterfall
 
 NO_SPEED = "No request fits, so there is no speed to show. Try one of the changes above."
 
 
+def _lines(section: Section) -> list[Line]:
+    return [*section.lines, Line(section.remark)] if section.remark else section.lines
+
+
 def _section(section: Section, level: int = 2) -> None:
     heading(section.title, level)
-    working([*section.lines, Line(section.remark)] if section.remark else section.lines)
+    working(_lines(section))
 
 
 def _memory(report: Report) -> None:
@@ -28,38 +33,44 @@ def _memory(report: Report) -> None:
     memory_chart(use, report.plan.gpu.visible_memory)
 
 
+def _half(section: Section) -> str:
+    lines = working_html(_lines(section))
+    return f'<div class="sw-stack">{heading_html(section.title, 3)}{lines}</div>'
+
+
 def six_steps(report: Report) -> None:
-    _memory(report)
-    for section in report.sizing_steps():
-        _section(section)
-    if both := report.throughput():
-        heading("5. Throughput of a full replica")
-        for column, section in zip(st.columns(2), both, strict=True):
-            with column:
-                _section(section, 3)
-    else:
-        say("Steps 4 and 5, GPUs and throughput, need at least one request to fit.")
+    with one_piece():
+        _memory(report)
+        for section in report.sizing_steps():
+            _section(section)
+        if both := report.throughput():
+            heading("5. Throughput of a full replica")
+            put(f'<div class="sw-halves">{"".join(map(_half, both))}</div>')
+        else:
+            say("Steps 4 and 5, GPUs and throughput, need at least one request to fit.")
     if extras := report.extras():
         more = st.expander(
             "Extra lines, which a strong candidate adds", key="size-extras", on_change="rerun"
         )
         if more.open:
-            with more:
+            with more, one_piece():
                 for section in extras:
                     _section(section, 3)
-    heading("6. What would change it")
-    table(report.what_ifs())
-    if report.eight_bit_note:
-        say(report.eight_bit_note, "sw-quiet")
+    with one_piece():
+        heading("6. What would change it")
+        table(report.what_ifs())
+        if report.eight_bit_note:
+            say(report.eight_bit_note, "sw-quiet")
 
 
 def why_it_differs(report: Report) -> None:
     if report.estimate.speed:
-        table(report.latencies())
-        say(report.bound)
         price = backwards.PRICES[scenario.slug_of(report.plan.gpu)]
         service = report.service(backwards.price(price), backwards.target())
-        table([["The service", "Estimate"], *map(list, service.items())])
+        with one_piece():
+            table(report.latencies())
+            say(report.bound)
+            table([["The service", "Estimate"], *map(list, service.items())])
         box = st.expander(
             "Your targets for goodput, and your price", key="size-targets", on_change="rerun"
         )
@@ -67,14 +78,16 @@ def why_it_differs(report: Report) -> None:
             with box, st.container(horizontal=True):
                 for field in (backwards.TTFT, backwards.TPOT, price):
                     field.draw(150)
-    heading("How far to trust it")
-    table(report.ranges())
-    say(report.range_note(), "sw-quiet")
-    heading("From the napkin to the estimate")
+    with one_piece():
+        heading("How far to trust it")
+        table(report.ranges())
+        say(report.range_note(), "sw-quiet")
+        heading("From the napkin to the estimate")
     titles = {"time": "Time per output token", "room": "Requests a replica"}
     if gap := report.gaps().get(url.select("Explain", "gap", titles, "time", segments=True)):
-        draw(figures.waterfall(gap), key="size-gap", height=110 + 28 * len(gap.omissions))
-        table(gap.table())
+        with one_piece():
+            put(waterfall(gap))
+            table([[name, change.replace(" ", "\xa0"), why] for name, change, why in gap.table()])
     else:
         st.info(NO_SPEED)
     constants = st.expander("The estimate's constants", key="size-constants", on_change="rerun")

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from itertools import accumulate
 from typing import Any
 
 import plotly.graph_objects as go
@@ -11,9 +10,7 @@ from core.arithmetic import flops
 from core.sizing import curves
 from core.sizing.deployment import Deployment
 from core.sizing.estimate import Estimate, Speed
-from core.sizing.gap import Gap
-from core.sizing.simulator.series import Span
-from core.units import TB, number, show
+from core.units import TB, number
 from ui.common.charts import BLUE, GREEN, GREY, OF, ORANGE, RED
 
 Trace = dict[str, Any]
@@ -38,28 +35,6 @@ def _point(text: str, x: float, y: float, colour: str, symbol: str, place: str) 
         "textposition": place, "showlegend": False, "cliponaxis": False,
         "marker": {"color": colour, "symbol": symbol, "size": 12},
     }  # fmt: skip
-
-
-def waterfall(gap: Gap) -> go.Figure:
-    """From the napkin's answer down to the estimate's, a bar for each omission."""
-    scale, axis = (1000, f"{gap.title}, ms") if gap.unit == "s" else (1, gap.title)
-    changes = [omission.change for omission in gap.omissions]
-    ends = [show(round(end, 9), gap.unit) for end in (gap.napkin, gap.napkin + sum(changes))]
-    trace = {
-        "type": "waterfall", "orientation": "h", "hoverinfo": "skip", "cliponaxis": False,
-        "y": ["Napkin", *(f"{o.name} {gap.signed(o.change)}" for o in gap.omissions), "Estimate"],
-        "x": [value * scale for value in (gap.napkin, *changes, 0)],
-        "measure": ["absolute", *["relative"] * len(changes), "total"],
-        "text": [ends[0], *[""] * len(changes), ends[1]],
-        "increasing": {"marker": {"color": ORANGE}}, "decreasing": {"marker": {"color": GREEN}},
-        "totals": {"marker": {"color": BLUE}}, "connector": {"line": {"color": GREY, "width": 1}},
-        "textposition": "auto", "textangle": 0,
-    }  # fmt: skip
-    reach = [value * scale for value in accumulate([gap.napkin, *changes])]
-    room_for_labels = [min(*reach, 0) * 1.2, max(*reach, 1) * 1.2]
-    return _figure(
-        [trace], xaxis=_axis(axis, range=room_for_labels), yaxis={"autorange": "reversed"}
-    )
 
 
 def trade_off(found: Estimate, speed: Speed) -> go.Figure:
@@ -128,26 +103,4 @@ def attention(plan: Deployment) -> go.Figure:
         traces,
         xaxis=_axis("Context, tokens", log=True),
         yaxis=_axis("Attention's share of FLOPs", tickformat=".0%", range=[0, 1]),
-    )
-
-
-def over_time(spans: list[Span], start: float) -> go.Figure:
-    """The batch and the queue above, and the cache below."""
-    x = [span.time - start for span in spans]
-    traces = [
-        _line("Running", x, [span.running for span in spans], BLUE),
-        _line("Queued", x, [span.waiting + span.prefill_waiting for span in spans], ORANGE, "dot"),
-        _line("Cache in use", x, [span.cache_use for span in spans], OF["Cache"]) | {"yaxis": "y2"},
-    ]
-    if preempted := [(time, span) for time, span in zip(x, spans, strict=True) if span.preemptions]:
-        traces.append({
-            "type": "scatter", "mode": "markers", "name": "Preemption", "yaxis": "y2",
-            "x": [time for time, _ in preempted], "y": [span.cache_use for _, span in preempted],
-            "marker": {"color": OF["Preempted"], "symbol": "x"},
-        })  # fmt: skip
-    return _figure(
-        traces,
-        xaxis=_axis("Seconds", anchor="y2"),
-        yaxis=_axis("Requests", domain=[0.45, 1], rangemode="tozero"),
-        yaxis2=_axis("Cache", domain=[0, 0.36], range=[0, 1.08], tickformat=".0%", dtick=0.5),
     )

@@ -3,10 +3,9 @@
 from collections.abc import Mapping
 from typing import Final
 
-import streamlit as st
-
 from core.units import show
 from ui.common.charts import OF
+from ui.common.widgets import put
 
 _STYLE: Final = """
 .sw-memory { margin: 0; font-size: 0.875rem; font-variant-numeric: tabular-nums; }
@@ -35,7 +34,7 @@ def memory_chart(rows: Mapping[str, Mapping[str, float]], limit: float) -> None:
             f'<p><b>{name}</b>{key}</p><div>{stack}<b style="left: {limit / full:.2%}"></b></div>'
         )
 
-    st.html(
+    put(
         f'<figure class="sw-memory"><style>{_STYLE}</style>'
         f"{''.join(bar(name, parts) for name, parts in rows.items())}"
         '<figcaption class="sw-quiet">Memory on each GPU. The dashed line is the '

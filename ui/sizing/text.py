@@ -2,18 +2,20 @@
 
 from html import escape
 
-import streamlit as st
-
 from core.sizing.report import Table
+from ui.common.widgets import put
+
+
+def heading_html(title: str, level: int = 2) -> str:
+    return f'<h{level} class="sw-small-heading">{title}</h{level}>'
 
 
 def heading(title: str, level: int = 2) -> None:
-    # As HTML, which repaints faster than Markdown.
-    st.html(f'<h{level} class="sw-small-heading">{title}</h{level}>')
+    put(heading_html(title, level))
 
 
 def verbatim(text: str, style: str) -> None:
-    st.html(f'<p class="sw-text {style}">{escape(text)}</p>')
+    put(f'<p class="sw-text {style}">{escape(text)}</p>')
 
 
 def table(rows: Table) -> None:
@@ -21,7 +23,7 @@ def table(rows: Table) -> None:
     heading, *body = rows
     head = "".join(f'<th scope="col">{escape(c)}</th>' if c else "<td></td>" for c in heading)
     lines = ("".join(f"<td>{escape(cell)}</td>" for cell in row) for row in body)
-    st.html(
+    put(
         '<div style="overflow-x: auto; font-size: 0.9rem" tabindex="0">'
         f'<table class="sw-table" style="min-width: {4.2 * len(heading):.1f}rem"><tr>{head}</tr>'
         f"{''.join(f'<tr>{line}</tr>' for line in lines)}</table></div>"

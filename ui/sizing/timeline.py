@@ -5,12 +5,14 @@ from typing import Final
 import streamlit as st
 
 from core.sizing.report import Report
+from core.sizing.simulator.record import Run
 from core.sizing.simulator.request import Request
 from core.sizing.simulator.series import spans
-from core.units import show
-from ui.common.charts import OF, draw
-from ui.common.widgets import say
-from ui.sizing import figures
+from core.units import number, show
+from questions.pictures.drawing import HUES, Axis, Line, Plot, Point, scale_for
+from ui.common.charts import OF
+from ui.common.widgets import one_piece, put, say
+from ui.pictures import view
 from ui.sizing.answers import NO_SPEED
 from ui.sizing.text import heading
 
@@ -33,17 +35,46 @@ def timeline(report: Report) -> None:
     run = speed.run
     say(f"This is one replica, over {show(len(run.finished), 'requests')}. {report.bound}")
     left, right = st.columns(2, gap="medium")
-    with left:
+    with left, one_piece():
         heading("Each bar is a request")
         requests_chart(run.some_requests(_ROWS))
     with right:
         heading("The batch, the queue and the cache")
-        draw(figures.over_time(spans(run), run.start), key="size-over-time", height=360)
+        view.show_panels(over_time(run), "size-over-time")
     if run.unsimulated:
         say(
             f"Another {show(run.unsimulated, 'requests')} are queued behind those drawn.",
             "sw-quiet",
         )
+
+
+def over_time(run: Run) -> list[str]:
+    """A panel for the batch and the queue, and one for the cache."""
+    found, length = spans(run), run.end - run.start
+    times = [span.time - run.start for span in found]
+    across = Axis("", [(0, "0"), *((at, show(at, "s", 2)) for at in (length / 2, length))])
+    running = [span.running for span in found]
+    queued = [span.waiting + span.prefill_waiting for span in found]
+    used = [span.cache_use for span in found]
+    lines = [
+        Line(HUES["Decode"], list(zip(times, running, strict=True))),
+        Line(HUES["Queued"], list(zip(times, queued, strict=True)), "dashed"),
+    ]
+    requests = Plot("Requests", across, scale_for(running + queued), lines)
+    counts = [
+        (HUES["Decode"], f"Running: up to about {number(round(max(running)))}"),
+        (HUES["Queued"], f"Queued, dashed: up to about {number(round(max(queued)))}"),
+    ]
+    hit = [
+        Point(HUES["Preempted"], time, span.cache_use)
+        for time, span in zip(times, found, strict=True)
+        if span.preemptions
+    ]
+    line = Line(HUES["Cache"], list(zip(times, used, strict=True)))
+    cache = Plot("Cache", across, scale_for(used, "share"), [line], hit)
+    shares = [(HUES["Cache"], f"In use: up to about {show(max(used), 'share', 2)}")]
+    shares += [(HUES["Preempted"], "A dot is a preemption")] * bool(hit)
+    return [view.keyed_panel(requests, counts), view.keyed_panel(cache, shares)]
 
 
 def requests_chart(requests: list[Request]) -> None:
@@ -69,7 +100,7 @@ def requests_chart(requests: list[Request]) -> None:
         f'<span><i style="background: {c}"></i>{name}</span>' for name, c in _COLOURS.items()
     )
     ticks = "".join(f"<span>{show(length * part, 's', 2)}</span>" for part in (0, 0.5, 1))
-    st.html(
+    put(
         f'<figure class="sw-timeline"><style>{_STYLE}</style><p>{key}</p>'
         f"{''.join(map(bar, requests))}<p>{ticks}</p></figure>"
     )

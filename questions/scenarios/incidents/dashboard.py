@@ -1,6 +1,5 @@
 """The charts of a service around noon."""
 
-import math
 import statistics
 from collections.abc import Callable, Mapping, Sequence
 from typing import Final, NamedTuple
@@ -12,7 +11,7 @@ from core.sizing.simulator.request import Request
 from core.sizing.simulator.series import Span, spans
 from core.sizing.simulator.service import Change, simulate
 from core.units import show
-from questions.pictures.drawing import HUES, SERIES, Axis, Hue, Line, Plot, axis
+from questions.pictures.drawing import HUES, SERIES, Axis, Hue, Line, Plot, scale_for
 from questions.scenarios.incidents.causes import drafts, is_sharded, is_split
 from questions.scenarios.trial import Latency, Service, p95
 
@@ -140,23 +139,15 @@ class Chart(NamedTuple):
         half = self.seconds
         across = Axis("", [(-half, f"−{half:g} s"), (0, "Noon"), (half, f"+{half:g} s")])
         values = [value for series in self.series.values() for _, value in series.points]
-        up = _scale([*values, self.target] if self.target else values, self.unit, bool(self.target))
+        up = scale_for(
+            [*values, self.target] if self.target else values, self.unit, bool(self.target)
+        )
         lines = [
             Line(hue, s.points) for hue, s in zip(self.hues, self.series.values(), strict=True)
         ]
         if self.target:
             lines.append(Line("red", [(-half, self.target), (half, self.target)], style="dashed"))
         return Plot(self.title, across, up, lines)
-
-
-def _scale(values: list[float], unit: str, may_be_log: bool) -> Axis:
-    low, high = min(values), max(values) or 1
-    if may_be_log and high > 20 * low:
-        powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
-        return axis("", [10.0**power for power in powers], unit, log=True)
-    size = 10.0 ** math.floor(math.log10(high))
-    top = 1 if unit == "share" else size * next(n for n in (1, 2, 4, 6, 10) if size * n >= high)
-    return axis("", [0, top / 2, top], unit)
 
 
 @aside

@@ -17,13 +17,15 @@ from core.sizing.budget import memory_by_stage, training_time
 from core.sizing.comparison import comparison
 from core.sizing.estimate import Estimate
 from core.sizing.export import markdown
+from core.sizing.gap import Gap, Omission
 from core.sizing.napkin import weights_touched, what_ifs
 from core.sizing.report import Report
 from core.sizing.search import cheapest
-from core.sizing.simulator.series import spans
 from core.sizing.workload import Target
 from ui.sizing import figures
 from ui.sizing.scenario import packed, unpacked
+from ui.sizing.timeline import over_time
+from ui.sizing.waterfall import waterfall
 
 H100, L40S = get_gpu("h100-sxm"), get_gpu("l40s")
 
@@ -86,13 +88,21 @@ def test_every_chart_and_text_can_be_made_for_any_deployment(any_reports):
         plan, found = report.plan, report.estimate
         use = curves.memory_use(report.napkin, found)
         charts = [figures.attention(plan)]
-        charts += map(figures.waterfall, report.gaps().values())
+        markup = list(map(waterfall, report.gaps().values()))
         if found.speed:
             charts.append(figures.trade_off(found, found.speed))
             charts.append(figures.roofline(found, found.speed))
-            charts.append(figures.over_time(spans(found.speed.run), 0))
-        drawn = str([use, *([*trace.x, *trace.y] for chart in charts for trace in chart.data)])
+            markup += over_time(found.speed.run)
+        drawn = str(
+            [use, markup, *([*trace.x, *trace.y] for chart in charts for trace in chart.data)]
+        )
         assert not re.search(r"\b(nan|inf|None)\b", drawn + markdown(report, "")), plan
+
+
+def test_a_waterfalls_bars_start_where_the_one_before_ended():
+    gap = Gap("Room", "", 60, [Omission("More", 40, ""), Omission("Less", -25, "")])
+    bars = re.findall(r"left: ([\d.]+)%; width: ([\d.]+)%", waterfall(gap))
+    assert [tuple(map(float, bar)) for bar in bars] == [(0, 60), (60, 40), (75, 25), (0, 75)]
 
 
 def test_decode_is_under_the_slope_and_prefill_under_the_roof(plan):

@@ -3,7 +3,7 @@
 {
   const TAKES_TEXT = "input:not([type=checkbox], [type=radio]), textarea, select, [contenteditable]";
   const KEEPS_ITS_KEYS = 'form, [data-testid="stForm"], [role=dialog], [role=listbox], [role=menu]';
-  const BUTTON = ".stButton, .stFormSubmitButton, .sw-card button, .sw-listing button, .sw-record";
+  const BUTTON = ".stButton, .stFormSubmitButton, .sw-card button, .sw-listing button, .sw-gauges button, .sw-record";
   const PRESSED_BY = {
     " ": "button, summary, input, [role=button], [role=tab]",
     Enter: 'button, summary, [role=button], [role=tab], a:not([aria-current="page"])',

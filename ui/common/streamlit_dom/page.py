@@ -1,21 +1,24 @@
 """Styling the page, and running scripts that reach into it."""
 
 import json
-from functools import cache
+from typing import NamedTuple
 
 import streamlit as st
 
 from ui.common import files
 
 
+class _Sheet(NamedTuple):
+    """Streamlit takes this as it is. Given a string, it would dedent it in every rerun."""
+
+    css: str
+
+    def _repr_html_(self) -> str:
+        return f"<style>{self.css}</style>"
+
+
 def apply_style(*paths: str) -> None:
-    st.html(_style(*paths, "common/streamlit_dom/restyle.css"))
-
-
-@cache
-def _style(*paths: str) -> str:
-    """On one line, which Streamlit takes less time over."""
-    return f"<style>{' '.join(files.read(*paths).split())}</style>"
+    st.html(_Sheet(files.read(*paths, "common/streamlit_dom/restyle.css")))
 
 
 def run_script(script: str, once_for: object = None) -> None:
