@@ -1,5 +1,7 @@
 """A number typed into a setting, where no question is being answered."""
 
+import re
+
 from core.errors import Refusal
 from questions.marking.numbers.figures import Figure, with_figures
 from questions.marking.numbers.values import Reading, Wanted
@@ -23,6 +25,8 @@ def read_quantity(text: str, unit: str, box: Box) -> list[Reading]:
 
 def read_plain_number(name: str, text: str) -> float:
     """A setting such as 8192, 8,192 or 2^13. As is usual for lengths, S=8k means 8,192."""
+    if re.fullmatch(r"[1-9][0-9]{0,8}", text):  # As nearly all are, in a question's id.
+        return float(text)
     try:
         readings = read_quantity(text, "", Box(""))
     except Unreadable as error:

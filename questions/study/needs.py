@@ -36,10 +36,11 @@ def known_lessons(histories: Mapping[str, History], placed: Placed) -> set[str]:
     One is known if they were last right on most of what it teaches. After a convincing placement,
     so is the lesson of each right answer, with those that it builds on, outside any weak topic.
     """
+    built_in = items()
     right = {
-        items()[name].objective
+        built_in[name].objective
         for name, history in histories.items()
-        if name in items() and history.recent[-1].right and not history.only_in_lessons
+        if name in built_in and history.recent[-1].right and not history.only_in_lessons
     }
     known = {
         lesson.id

@@ -109,9 +109,8 @@ class Plan:
     def _still_to_meet(self, put_off: Collection[str]) -> tuple[list[Item], set[str]]:
         """The route's new items in order, and the ids of all that wait for one of them."""
         known = known_lessons(self.histories, self.placed)
-        own = [
-            i for i in self._items if i.id not in items() and i.topic not in self.choices.skipped
-        ]
+        built_in, earlier, skipped = items(), needs(), self.choices.skipped
+        own = [i for i in self._items if i.id not in built_in and i.topic not in skipped]
         unmet, blocked, not_done = [], set(), set[str]()
         in_turns = filter(None, chain.from_iterable(zip_longest(own, self.route.later)))
         for item in (*self.route.first, *in_turns):
@@ -119,7 +118,7 @@ class Plan:
                 new = self.goal.lessons and item.id not in self.histories and item.id not in known
             else:
                 new = not self._has_had_its_turn(item)
-            if not not_done.isdisjoint(needs().get(item.id, ())):
+            if not not_done.isdisjoint(earlier.get(item.id, ())):
                 blocked.add(item.id)
             if new or item.id in blocked:
                 not_done.add(item.id)

@@ -40,7 +40,8 @@ def serving(*arguments, **options):
 
 def ask(server, path="/", method="GET", **headers):
     sent = {"accept": "text/html"} | {name.replace("_", "-"): v for name, v in headers.items()}
-    return httpx.request(method, server.url + path, headers=sent, trust_env=False, timeout=60)
+    url = server.url + path  # Plain HTTP, so loading certificates would only waste time.
+    return httpx.request(method, url, headers=sent, trust_env=False, timeout=60, verify=False)
 
 
 def connects(server, host=None, origin=None, **headers):
