@@ -32,8 +32,8 @@ def endless(ids: list[str], level: str, slip: str) -> None:
 
     turn = drill.current_turn(TURN, make, (ids, level, slip))
     assert turn.question is not None
-    widgets.say(f"{title(turn.item)} · {LEVELS[turn.question.level]}", "sw-quiet")
     with widgets.surface():
+        widgets.say(f"{title(turn.item)} · {LEVELS[turn.question.level]}", "sw-quiet sw-place")
         drill.problem_with_working(turn)
     drill.choice_toggle()
 

@@ -3,13 +3,15 @@
 A card must have been answered before it was turned over: a rating alone does not count.
 """
 
-from typing import Literal, NamedTuple
+from typing import Final, Literal, NamedTuple
 
 from questions.items import Item
 from questions.study.plan import Plan
 from questions.study.practice import open_miss
 
 Standing = Literal["ready", "missed", "second day", "right today", "only rated", "new"]
+HALFWAY: Final[tuple[Standing, ...]] = "right today", "second day"
+"""Right on one day, of the two that count."""
 
 
 class Readiness(NamedTuple):
@@ -25,8 +27,7 @@ class Readiness(NamedTuple):
 
     @property
     def halfway(self) -> list[Item]:
-        """Right on one day, of the two that count."""
-        return self.of("right today") + self.of("second day")
+        return [item for standing in HALFWAY for item in self.of(standing)]
 
     def by_topic(self) -> dict[str, list[Standing]]:
         found: dict[str, list[Standing]] = {}

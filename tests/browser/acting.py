@@ -1,5 +1,6 @@
 """What a learner does with the keyboard, and waiting for what follows."""
 
+import re
 import time
 
 from playwright.sync_api import expect
@@ -60,3 +61,12 @@ def shows_as_text(page, where):
     expect(where).to_contain_text('<img src=x onerror="window.hit=1"> **b** [a](http')
     assert page.locator('img[src="x"], a[href*="a.example"]').count() == 0
     assert page.evaluate("window.hit") is None
+
+
+def offers_a_card(page, question):
+    page.get_by_role("button", name="Make a card of this").first.click()
+    dialog = page.get_by_role("dialog", name="Make a card of this")
+    expect(dialog.get_by_label("Question")).to_have_value(re.compile(question))
+    dialog.get_by_role("button", name="Close").click()
+    expect(dialog).to_have_count(0)
+    settle(page)

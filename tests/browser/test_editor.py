@@ -10,6 +10,7 @@ from questions.coding.catalogue import find_exercise
 from questions.coding.drafts import Drafts
 from questions.progress.events import utc_now
 from questions.progress.notes import Draft
+from tests.browser.acting import offers_a_card
 from tests.questions.study.students import answer
 from ui.server.launch_key import launch_key
 
@@ -35,6 +36,7 @@ def test_from_a_slip_to_a_pass_by_keyboard(visit, stored):
         expect(page.locator(".sw-results")).to_contain_text("The scores are not divided")
         expect(page.locator(".sw-run")).not_to_contain_text("Checking")
     expect(page.locator(".sw-results pre")).to_have_text("<b>hello")
+    offers_a_card(page, "attention")
 
     write(page, ATTENTION.answer)
     page.keyboard.press("Control+Enter")

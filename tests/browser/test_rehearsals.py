@@ -8,7 +8,7 @@ from benchmarks.harness import settle
 from questions.progress.events import machine_marked, new_id, utc_now
 from questions.progress.notes import Rehearsal
 from questions.rounds import design, rehearsal
-from tests.browser.acting import answers, press, take_a_breath, until
+from tests.browser.acting import answers, offers_a_card, press, take_a_breath, until
 
 
 def enter(page, name):
@@ -56,6 +56,7 @@ def test_a_design_round(visit, stored):
     press(page, "onward", "Enter")
     expect(page.get_by_text("Never asked: May we quantise?")).to_be_visible()
     assert fits(page) and len(answers(stored)) == 8
+    offers_a_card(page, r"\w")
 
 
 def test_an_incident_and_its_return_on_today(visit, stored):
@@ -73,6 +74,7 @@ def test_an_incident_and_its_return_on_today(visit, stored):
     expect(page.get_by_text("Not quite. The shared prefix stopped matching")).to_be_visible()
     expect(page.get_by_text("still off its targets")).to_be_visible()
     assert [event.typed for event in answers(stored)] == ["incident-traffic restart"]
+    offers_a_card(page, "latency broke its target")
 
     earlier, wrong = utc_now() - timedelta(hours=1), rehearsal.marking(False)
     stored.record(machine_marked(new_id(), "incident-drafts", wrong, source="incident", at=earlier))

@@ -14,6 +14,7 @@ def test_each_axis_of_a_shape_has_its_colour_in_prose_and_in_code():
     axes = [("batch", "B"), ("tokens", "S"), ("heads", "H<sub>kv</sub>"), ("width", "d")]
     assert coloured("It is [B, S, H_kv, 4d], not [n].") == axes
     assert coloured("`[B, S, H_kv*d_h]`")[2:] == [("heads", "H_kv"), ("head-size", "d_h")]
+    assert coloured("[..., E, V]") == [("experts", "E"), ("vocabulary", "V")]
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from html import escape
 import streamlit as st
 
 from questions.coding.catalogue import Exercise
+from ui.common.notation import coloured
 
 
 def show_task(exercise: Exercise) -> None:
@@ -16,8 +17,8 @@ def show_task(exercise: Exercise) -> None:
         for heading, text in exercise.parts
     )
     st.html(
-        f'<div class="sw-task"><p class="sw-lead">{escape(lead)}</p>{_docstring(rest)}{parts}'
-        f'<p class="sw-quiet">{escape(exercise.conventions)}</p></div>'
+        f'<div class="sw-task"><p class="sw-lead">{coloured(escape(lead))}</p>{_docstring(rest)}'
+        f'{parts}<p class="sw-quiet">{escape(exercise.conventions)}</p></div>'
     )
 
 
@@ -29,7 +30,7 @@ def _blocks(paragraph: str) -> Iterator[str]:
     """A line that has a gap in it is a name and its meaning, which indented lines continue."""
     prose, rows = [], []
     for line in re.sub(r"\n +", " ", paragraph).splitlines():
-        name, *meaning = re.split(" {2,}", escape(line))
+        name, *meaning = re.split(" {2,}", coloured(escape(line)))
         if meaning:
             rows.append(f"<dt><pre>{name}</pre></dt><dd>{': '.join(meaning)}</dd>")
         else:

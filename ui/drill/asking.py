@@ -66,13 +66,19 @@ class Asking:
 
     def __post_init__(self) -> None:
         self._lock = threading.Lock()
-        self.face = self._face(self.first)
+        self._face = self._face_of(self.first)
 
     @property
     def turn(self) -> Turn:
         return self.first.latest
 
-    def _face(self, turn: Turn) -> Face:
+    @property
+    def face(self) -> Face:
+        if self._face.sent["turn"] != self.turn.id:
+            self._face = self._face_of(self.turn)
+        return self._face
+
+    def _face_of(self, turn: Turn) -> Face:
         cards = deck()
         card = cards.face(turn.item, turn.stands_for)
         html, maths = markup(turn, card, self.ratings, self.say_it)
@@ -112,10 +118,7 @@ class Asking:
         # In this order, so that a rerun in between cannot choose a next card of its own.
         turn.following = following = self.endless.following()
         turn.acknowledge()
-        if not following:
-            return None
-        self.face = self._face(following)
-        if before.maths or self.face.maths:
+        if not following or before.maths or self.face.maths:
             return None
         changed = before.deeper != self.face.deeper or around != self.endless.around()
         return {"face": self.face.sent, "rerun": changed}

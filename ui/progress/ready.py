@@ -6,7 +6,7 @@ import streamlit as st
 
 from questions.items import title
 from questions.study.reach import Reach
-from questions.study.ready import Readiness, Standing
+from questions.study.ready import HALFWAY, Readiness, Standing
 from questions.syllabus import TOPICS
 from ui.common import widgets
 
@@ -59,7 +59,7 @@ def am_i_ready(reach: Reach) -> None:
 
 
 def _bar(topic: str, found: list[Standing]) -> tuple[str, float, str]:
-    done, halfway = found.count("ready"), found.count("second day") + found.count("right today")
+    done, halfway = found.count("ready"), sum(map(found.count, HALFWAY))
     return TOPICS[topic], (done + halfway / 2) / len(found), f"{done} of {len(found)}"
 
 

@@ -73,7 +73,7 @@ def over_time(run: Run) -> list[str]:
     line = Line(HUES["Cache"], list(zip(times, used, strict=True)))
     cache = Plot("Cache", across, scale_for(used, "share"), [line], hit)
     shares = [(HUES["Cache"], f"In use: up to about {show(max(used), 'share', 2)}")]
-    shares += [(HUES["Preempted"], "A dot is a preemption")] * bool(hit)
+    shares += [(HUES["Preempted"], "Dots mark preemptions")] * bool(hit)
     return [view.keyed_panel(requests, counts), view.keyed_panel(cache, shares)]
 
 
