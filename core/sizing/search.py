@@ -10,7 +10,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Final, NamedTuple
+from typing import Final, Generic, NamedTuple, TypeVar
 
 from core.aside import aside
 from core.catalogue.hardware import Gpu
@@ -55,13 +55,6 @@ class Offer:
         return self.per_hour and self.per_hour / (self.speed.fleet_tokens_per_s * HOUR) * 1e6
 
 
-class Found(NamedTuple):
-    offers: list[Offer]
-    """The best layout for each GPU and precision. Priced ones lead, by cost; the rest, by size."""
-    untried: int
-    """Layouts that might have beaten the first, if there had been time to simulate them."""
-
-
 class Quote(NamedTuple):
     """An offer without its run, which is megabytes to send between processes."""
 
@@ -73,24 +66,32 @@ class Quote(NamedTuple):
     per_million: float | None
 
 
-Quotes = tuple[list[Quote], int]
+_Fleet = TypeVar("_Fleet", Offer, Quote)
+
+
+class Found(NamedTuple, Generic[_Fleet]):
+    offers: list[_Fleet]
+    """The best layout for each GPU and precision. Priced ones lead, by cost; the rest, by size."""
+    untried: int
+    """Layouts that might have beaten the first, if there had been time to simulate them."""
 
 
 @aside
 def quotes(
     plan: Deployment, target: Target, prices: Mapping[Gpu, float | None], least_bits: int
-) -> Quotes:
+) -> Found[Quote]:
     """As `cheapest`, for a page."""
     offers, untried = cheapest(plan, target, prices, least_bits)
-    return [
+    quoted = [
         Quote(o.plan, o.speed.run.fleet, o.speed.ttft, o.speed.tpot, o.per_hour, o.per_million)
         for o in offers
-    ], untried
+    ]
+    return Found(quoted, untried)
 
 
 def cheapest(
     plan: Deployment, target: Target, prices: Mapping[Gpu, float | None], least_bits: int = 8
-) -> Found:
+) -> Found[Offer]:
     layouts = [
         layout
         for gpu, price in prices.items()

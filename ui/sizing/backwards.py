@@ -7,7 +7,7 @@ import streamlit as st
 from core.catalogue.hardware import Gpu, gpus
 from core.sizing.deployment import Deployment
 from core.sizing.report import Report, costs
-from core.sizing.search import LONGEST_RUN, Quote, Quotes, quotes
+from core.sizing.search import LONGEST_RUN, Found, Quote, quotes
 from core.sizing.wording import fleet_name
 from core.sizing.workload import Statistic, Target
 from core.units import show
@@ -64,14 +64,14 @@ def _row(offer: Quote) -> list[str]:
     return [fleet_name(offer.plan, offer.fleet), *costs(offer).values(), *times]
 
 
-def _search(plan: Deployment, prices: dict[Gpu, float | None]) -> Quotes:
+def _search(plan: Deployment, prices: dict[Gpu, float | None]) -> Found[Quote]:
     """It takes a second or two, so the last one is kept for reruns that ask the same."""
     asked = plan, target(), prices, int(BITS.text)
     if st.session_state.get("size-searched") != asked:
         with st.spinner("Simulating the likeliest fleets"):
             found = quotes(*asked)
         st.session_state["size-searched"], st.session_state["size-found"] = asked, found
-    return cast(Quotes, st.session_state["size-found"])
+    return cast(Found[Quote], st.session_state["size-found"])
 
 
 def cheapest_fleet(report: Report) -> None:
