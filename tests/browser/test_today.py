@@ -102,6 +102,16 @@ def test_the_heading_is_drawn_again_with_each_answer(visit, stored):
     expect(page.get_by_role("heading", name="Your interview is tomorrow")).to_be_visible()
 
 
+def test_the_initials_of_the_days_are_not_taken_for_symbols(visit):
+    page = visit("/")
+    page.get_by_role("button", name="Interview tomorrow").click()
+    expect(page.locator(".sw-week")).to_contain_text("S")
+    within = """(part) => [...CSS.highlights.get("sw-term") ?? []]
+      .some((range) => range.startContainer.parentElement.closest(part))"""
+    page.wait_for_function(within, arg=".st-key-surface")
+    assert not page.evaluate(within, ".sw-week")
+
+
 def test_the_placement_is_for_the_role_and_its_misses_can_wait_to_be_taught(visit, stored):
     page = visit("/")
     page.get_by_text("Infrastructure", exact=True).click()

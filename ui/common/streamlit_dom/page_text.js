@@ -1,7 +1,7 @@
 // The page's text as a reader sees it. Streamlit owns the markup, so nothing here changes it.
 const MAIN = '[data-testid="stMain"]';
 const HAS_ITS_OWN_USE = "a, button, label, summary, input, textarea, select, [contenteditable], [role=option], [role=tab]";
-const NOT_PROSE = `${HAS_ITS_OWN_USE}, h1, pre, script, style, svg, .katex-mathml, [data-testid="stIconMaterial"]`;
+const NOT_PROSE = `${HAS_ITS_OWN_USE}, h1, pre, script, style, svg, [role=img], .katex-mathml, [data-testid="stIconMaterial"]`;
 const BLOCK = "p, li, td, th, dt, dd, h2, h3, h4, figcaption, legend, div";
 
 // Each block's text, and for each of its characters the text node and the offset that it came from.
