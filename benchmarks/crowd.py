@@ -1,6 +1,6 @@
 """The server's memory over 2,000 answers, and 20 learners at once, beside the bare page.
 
-Run: python -m benchmarks.crowd [memory | learners]
+Run: python -m benchmarks.crowd [memory | learners | today]
 """
 
 import sys
@@ -24,12 +24,14 @@ from benchmarks.timing import CHANGED, heading, row, timed_press
 
 ANSWERS, READINGS = 2000, 4
 LEARNERS, SECONDS, PAUSE_MS, MEASUREMENTS = 20, 30, 2000, 2
+_ASKED = ".st-key-surface, .presses"
 
-# Each tab drives itself, so that twenty can press at once. It turns a card over and rates it.
+# Each tab drives itself, so that twenty can press at once. It turns a card over and rates it,
+# or gives up on a problem and goes on.
 # With `reading`, it spends half of each pause on the answer, and misses one card in five.
 DRILL = f"""([presses, seconds, pause, reading]) => {{ window.drilled = (async () => {{
-  const button = (rating) => document.querySelector(
-    `[data-test-script-state="notRunning"] :is(.sw-rate-${{rating}}, .st-key-press button)`);
+  const button = (rating) => document.querySelector(`[data-test-script-state="notRunning"]
+    :is(.sw-rate-${{rating}}, :is(.st-key-press, .st-key-pass, .st-key-next) button)`);
   const sleep = (ms) => new Promise((wake) => setTimeout(wake, ms));
   const times = [], end = performance.now() + seconds * 1000;
   window.enough = false;
@@ -40,7 +42,7 @@ DRILL = f"""([presses, seconds, pause, reading]) => {{ window.drilled = (async (
     while (!button(rating)) await sleep(2);
     document.querySelector('.sw-reveal')?.click();
     if (reading) await sleep(wait);
-    const shown = ({CHANGED})(document, '.sw-question, .presses', true), start = performance.now();
+    const shown = ({CHANGED})(document, '{_ASKED}', true), start = performance.now();
     button(rating).click();
     times.push(await shown - start);
   }}
@@ -94,6 +96,26 @@ def learners(browser: Browser, folder: Path) -> None:
         row("  while one of them measures", while_measuring(pages, server))
         for page in pages:
             page.close()
+    on_the_bare_page(browser, folder)
+
+
+def today(browser: Browser, folder: Path) -> None:
+    """Every press there is a rerun, and a problem takes two."""
+    heading()
+    with Server(folder / "hosted", "--hosted") as server:
+        pages = [open_tab(browser, server.url) for _ in range(LEARNERS)]
+        for page in pages:
+            page.get_by_role("button", name="Interview tomorrow").click()
+            page.wait_for_selector(".st-key-surface")
+        drill(pages, 3, SECONDS, PAUSE_MS)
+        row(f"{LEARNERS} learners on Today", drill(pages, 1000, SECONDS, PAUSE_MS))
+        row("  while one of them simulates", while_simulating(pages, server)[1])
+        for page in pages:
+            page.close()
+    on_the_bare_page(browser, folder)
+
+
+def on_the_bare_page(browser: Browser, folder: Path) -> None:
     with Server(folder / "bare", script=BARE_PAGE) as server:
         pages = [open_tab(browser, server.url) for _ in range(LEARNERS)]
         drill(pages, 2, SECONDS, 0)
@@ -145,7 +167,7 @@ def while_measuring(pages: Sequence[Page], server: Server) -> list[float]:
 
 
 def main() -> None:
-    parts = {"memory": memory, "learners": learners}
+    parts = {"memory": memory, "learners": learners, "today": today}
     for name in sys.argv[1:] or parts:
         with workbench() as (browser, folder):
             parts[name](browser, folder)
