@@ -35,10 +35,10 @@ def button(page: Page, name: str) -> Locator:
     return page.get_by_role("button", name=name)
 
 
-def answer(page: Page) -> float:
+def answer(page: Page, changes: str = MAIN) -> float:
     box = page.locator(".st-key-typed input")
     box.fill("[1]" if "symbols" in (box.get_attribute("placeholder") or "") else "1")
-    return press(page, on=box)
+    return press(page, on=box, changes=changes)
 
 
 def today(page: Page) -> Timed:
@@ -69,7 +69,8 @@ def rapid_fire(page: Page) -> Timed:
     while True:
         if page.locator(".st-key-start").count():
             press(page, on=button(page, "Start"))
-        yield "Rapid fire: answer", answer(page)
+        # Not the whole page, on which the clock ticks.
+        yield "Rapid fire: answer", answer(page, ".st-key-surface, .st-key-retry")
 
 
 def browse(page: Page) -> Timed:

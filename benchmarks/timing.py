@@ -1,5 +1,6 @@
 """Timing a call or a key press, and printing what was timed."""
 
+import math
 import statistics
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -38,6 +39,8 @@ def timed_press(page: Page, key: str, changes: str, *, whole: bool = False) -> f
     page.wait_for_timeout(PAUSE_MS)
     page.keyboard.press(key)
     took = float(page.evaluate("window.took"))
+    if math.isnan(took):
+        raise RuntimeError(f"{changes} changed before the key was pressed.")
     settle(page)
     return took
 
