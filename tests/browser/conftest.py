@@ -109,4 +109,9 @@ def open_url(new_tab):
 
 @pytest.fixture
 def visit(server, open_url):
-    return lambda path="/", **look: open_url(server.url + path, **look)
+    def open_page(path="/", **look):
+        page = open_url(server.url + path, **look)
+        page.wait_for_function("window.swKeys")  # It can load a moment after the buttons.
+        return page
+
+    return open_page
